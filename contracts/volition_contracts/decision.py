@@ -1,0 +1,102 @@
+"""What Volition publishes: decisions, as structured CloudEvents."""
+
+from datetime import datetime
+from typing import Literal, TypeAlias, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from volition_contracts.names import Json
+
+DecisionType: TypeAlias = Literal[
+    "goal.activated",
+    "goal.deferred",
+    "goal.suspended",
+    "goal.resumed",
+    "goal.blocked",
+    "goal.overdue",
+    "goal.reprioritised",
+    "goal.satisfied",
+    "goal.completed",
+    "goal.abandoned",
+    "goal.failed",
+    "intention.started",
+    "intention.succeeded",
+    "intention.failed",
+    "intention.dropped",
+    "action.requested",
+    "action.deferred",
+    "action.succeeded",
+    "action.failed",
+    "action.unknown",
+    "approval.requested",
+    "approval.granted",
+    "approval.rejected",
+    "approval.expired",
+    "approval.withdrawn",
+    "belief.changed",
+    "observation.rejected",
+    "review.completed",
+    "lesson.learned",
+    "budget.exhausted",
+    "error",
+]
+DECISION_TYPES: tuple[str, ...] = get_args(DecisionType)
+
+
+def _absent(value: object) -> bool:
+    return value is None
+
+
+class BeliefUsed(BaseModel):
+    """A belief as it stood when a decision read it. An unknown one has no value."""
+
+    subject: str
+    predicate: str
+    value: Json = None
+    confidence: float | None = None
+    because: list[str] = Field(default_factory=list, description="The supporting observations.")
+
+
+class PassedOver(BaseModel):
+    """A candidate plan that was not chosen, and why it lost."""
+
+    plan: str
+    reason: str
+    option: Json = Field(None, exclude_if=_absent)
+    detail: str | None = Field(None, exclude_if=_absent)
+
+
+class DecisionData(BaseModel):
+    """Fields that do not apply are left out of the JSON. Some types add fields of their own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    summary: str = Field(description="One plain sentence.")
+    because: list[str] = Field(description="The ids of the decisions and inputs that caused it.")
+    goal: str | None = Field(None, exclude_if=_absent)
+    goal_args: dict[str, Json] | None = Field(None, exclude_if=_absent)
+    activation: str | None = Field(None, exclude_if=_absent)
+    plan: str | None = Field(None, exclude_if=_absent)
+    intention: str | None = Field(None, exclude_if=_absent)
+    action: str | None = Field(None, exclude_if=_absent)
+    args: dict[str, Json] | None = Field(None, exclude_if=_absent)
+    key: str | None = Field(None, exclude_if=_absent)
+    priority: int | None = Field(None, exclude_if=_absent)
+    reason: str | None = Field(None, exclude_if=_absent)
+    beliefs: list[BeliefUsed] | None = Field(None, exclude_if=_absent)
+    passed_over: list[PassedOver] | None = Field(None, exclude_if=_absent)
+    version: str | None = Field(None, exclude_if=_absent, description="Of the definition.")
+
+
+class Decision(BaseModel):
+    """Something that an agent decided. A repeat after a crash has the same `id`."""
+
+    specversion: Literal["1.0"] = "1.0"
+    id: str
+    source: str
+    type: str = Field(examples=list(DECISION_TYPES))
+    time: datetime
+    subject: str | None = Field(None, exclude_if=_absent)
+    tenant: str
+    agent: str
+    data: DecisionData

@@ -1,0 +1,72 @@
+"""The `actions` section: when an action may run. `transports` says who carries it out."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from volition_contracts.definition.fields import Expression, Period, Spec
+from volition_contracts.definition.transports import TransportSpec
+
+LIMIT_PATTERN = r"([1-9]\d*) */ *(second|minute|hour|day|week|(?:[1-9]\d*[smhdw])+)"
+
+
+class ApprovalSpec(Spec):
+    """A person must say yes first."""
+
+    expires: Period = "1d"
+    when: Expression | None = None
+    """Ask unless this is false. It reads the action's arguments as `args`."""
+
+
+class CooldownSpec(Spec):
+    """A pause between runs."""
+
+    for_: Period = Field(alias="for")
+    per: str | None = None
+    """The argument for each of whose values the pause is kept."""
+    scope: Literal["agent", "tenant"] | None = None
+
+
+def _approval(value: object) -> object:
+    return ({} if value else None) if isinstance(value, bool) else value
+
+
+def _cooldown(value: object) -> object:
+    return {"for": value} if isinstance(value, str) else value
+
+
+class ActionSpec(TransportSpec):
+    """Something that the agent can do."""
+
+    description: str | None = None
+    timeout: Period = "30s"
+    idempotent: bool = False
+    attempts: int = Field(3, ge=1, le=20)
+    approval: Annotated[
+        ApprovalSpec | None,
+        BeforeValidator(_approval, json_schema_input_type=ApprovalSpec | bool | None),
+    ] = None
+    limit: str | None = None
+    """A sliding limit, such as `30/day`."""
+    cooldown: Annotated[
+        CooldownSpec | None,
+        BeforeValidator(_cooldown, json_schema_input_type=CooldownSpec | str | None),
+    ] = None
+    hours: str | None = None
+    """Working hours in the agent's time zone, such as `Mon-Fri 09:00-17:00`."""
+    scope: Literal["agent", "tenant"] = "agent"
+    """`tenant` shares the limit and cooldown with other agents' actions of this name."""
+
+    @field_validator("limit")
+    @classmethod
+    def _is_a_rate(cls, text: str | None) -> str | None:
+        if text is not None and not re.fullmatch(LIMIT_PATTERN, text):
+            raise ValueError(f"{text!r} is not a limit; write it like 30/day, 5/hour or 2/10m")
+        return text
+
+    @model_validator(mode="after")
+    def _scope_has_a_use(self) -> Self:
+        if self.scope == "tenant" and self.limit is None and self.cooldown is None:
+            raise ValueError("`scope` needs a `limit` or a `cooldown` to share")
+        return self

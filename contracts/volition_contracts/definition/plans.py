@@ -1,0 +1,169 @@
+"""The `plans` section, with its steps."""
+
+from __future__ import annotations
+
+from typing import Annotated, Self, TypeAlias
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from volition_contracts.definition.fields import Duration, Expression, Period, Spec, Texts
+from volition_contracts.names import Json
+
+
+class DoStep(Spec):
+    """Run an action."""
+
+    do: str
+    with_: dict[str, Json] = Field(default_factory=dict, alias="with")
+    as_: str | None = Field(None, alias="as")
+
+
+class AchieveStep(Spec):
+    """Pursue a subgoal and wait for it."""
+
+    achieve: str
+    with_: dict[str, Json] = Field(default_factory=dict, alias="with")
+    subject: str | None = None
+
+
+class BelieveStep(Spec):
+    """Change beliefs, as `observed`. The next step sees them."""
+
+    believe: dict[str, Json] = Field(min_length=1)
+
+
+class WaitStep(Spec):
+    """Let time pass."""
+
+    wait: Duration
+
+
+class WaitUntilStep(Spec):
+    """Wait for a condition."""
+
+    wait_until: Expression
+    timeout: Duration | None = None
+    else_: list[Step] | None = Field(None, alias="else")
+
+
+class WaitForStep(Spec):
+    """Wait for an observation of a type."""
+
+    wait_for: str
+    match: Expression | None = None
+    as_: str | None = Field(None, alias="as")
+    timeout: Duration | None = None
+    else_: list[Step] | None = Field(None, alias="else")
+
+
+class IfStep(Spec):
+    """Branch. Unknown takes `else`."""
+
+    if_: Expression = Field(alias="if")
+    then: list[Step] = Field(default_factory=list)
+    else_: list[Step] = Field(default_factory=list, alias="else")
+
+
+class ParallelStep(Spec):
+    """Run branches side by side. One failure ends the others."""
+
+    parallel: list[list[Step]]
+
+
+class TellStep(Spec):
+    """Send facts to an agent of the same tenant, as `told`."""
+
+    tell: str
+    facts: dict[str, Json] = Field(min_length=1)
+
+
+class DelegateStep(Spec):
+    """Ask another agent to pursue one of its `manual` goals, and wait for the outcome."""
+
+    delegate: str
+    goal: str
+    with_: dict[str, Json] = Field(default_factory=dict, alias="with")
+    subject: str | None = None
+    as_: str | None = Field(None, alias="as")
+    timeout: Period = "1d"
+
+
+class FailStep(Spec):
+    """Fail the plan, with this reason."""
+
+    fail: str
+
+
+STEP_TYPES: dict[str, type[Spec]] = {
+    "do": DoStep,
+    "achieve": AchieveStep,
+    "believe": BelieveStep,
+    "wait": WaitStep,
+    "wait_until": WaitUntilStep,
+    "wait_for": WaitForStep,
+    "if": IfStep,
+    "parallel": ParallelStep,
+    "tell": TellStep,
+    "delegate": DelegateStep,
+    "fail": FailStep,
+}
+
+
+def step_kind(step: object) -> str | None:
+    """The key that says what a step does, from a model or from its plain form."""
+    if isinstance(step, dict):
+        return next((key.rstrip("_") for key in step if key in STEP_TYPES or key == "if_"), None)
+    return next((kind for kind, model in STEP_TYPES.items() if isinstance(step, model)), None)
+
+
+Step: TypeAlias = Annotated[
+    Annotated[DoStep, Tag("do")]
+    | Annotated[AchieveStep, Tag("achieve")]
+    | Annotated[BelieveStep, Tag("believe")]
+    | Annotated[WaitStep, Tag("wait")]
+    | Annotated[WaitUntilStep, Tag("wait_until")]
+    | Annotated[WaitForStep, Tag("wait_for")]
+    | Annotated[IfStep, Tag("if")]
+    | Annotated[ParallelStep, Tag("parallel")]
+    | Annotated[TellStep, Tag("tell")]
+    | Annotated[DelegateStep, Tag("delegate")]
+    | Annotated[FailStep, Tag("fail")],
+    Discriminator(
+        step_kind,
+        custom_error_type="unknown_step",
+        custom_error_message=f"a step needs one of the keys {', '.join(STEP_TYPES)}",
+    ),
+]
+
+
+class PlanSpec(Spec):
+    """One way to meet a goal."""
+
+    description: str | None = None
+    goal: str | None = None
+    trigger: Expression | None = None
+    """Short for a goal of no kind, of the plan's name, with this as its `when`."""
+    each: str | None = None
+    for_: Duration | None = Field(None, alias="for")
+    args: Texts = Field(default_factory=list)
+    guard: Expression | None = None
+    options: Expression | None = None
+    """A list; each item is a candidate of its own, as `option`."""
+    steps: list[Step]
+    drop: Expression | None = None
+    verify: Duration | None = None
+    """After the last step, how long the goal's condition has to come true."""
+    expected: Period | None = None
+    """Past twice this long the plan fails."""
+    lock: Json = None
+    prefer: Texts = Field(default_factory=list)
+    on_failure: list[Step] = Field(default_factory=list)
+    finally_: list[Step] = Field(default_factory=list, alias="finally")
+
+    @model_validator(mode="after")
+    def _serves_one_goal(self) -> Self:
+        if (self.goal is None) == (self.trigger is None):
+            raise ValueError("a plan needs either `goal` or `trigger`")
+        if self.trigger is None and (self.each or self.for_ or self.args):
+            raise ValueError("`each`, `for` and `args` go on the goal, or with `trigger`")
+        return self

@@ -1,0 +1,1 @@
+"""The five services of the ring, and the gateway in front of them."""

@@ -1,0 +1,1 @@
+"""What the services share: expressions, the host loop, bus, store, model client, settings."""

@@ -1,0 +1,255 @@
+"""The stored documents that the gateway, and operators, read.
+
+| Collection                         | Owner      | Key                              | Document        |
+|------------------------------------|------------|----------------------------------|-----------------|
+| `agents`                           | perception | `agent`                          | `AgentRecord`   |
+| `inputs` (log)                     | perception | its id                           | `InputRecord`   |
+| `dead_letters` (log)               | perception | its id                           | `DeadLetter`    |
+| `beliefs`                          | belief     | `join_key(subject, predicate)`   | `Belief`        |
+| `history` (log)                    | belief     | the same, then time and a number | `HistoryEntry`  |
+| `goals`, `past_goals` (log)        | goal       | the activation's id              | `GoalRecord`    |
+| `intentions`, `past_intentions`    | intention  | the intention's id               | `IntentionRecord` |
+| `actions`                          | intention  | the action's key                 | `ActionRecord`  |
+| `decisions` (log)                  | learning   | `sortable(number)`               | `DecisionRecord` |
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from volition_contracts.names import Json, Micros, Trust
+from volition_contracts.ring.commands import Deploy
+
+SEPARATOR = "\x1f"
+"""Joins the parts of a key. No subject or predicate holds a control character."""
+
+GoalStatus: TypeAlias = Literal[
+    "pending",
+    "deferred",
+    "active",
+    "in_progress",
+    "suspended",
+    "blocked",
+    "satisfied",
+    "completed",
+    "abandoned",
+    "failed",
+]
+IntentionStatus: TypeAlias = Literal["running", "verifying", "succeeded", "failed", "dropped"]
+ActionStatus: TypeAlias = Literal[
+    "asking", "approval", "queued", "deferred", "releasing", "running", "backoff", "unknown"
+]
+
+
+def join_key(*parts: str) -> str:
+    return SEPARATOR.join(parts)
+
+
+def sortable(number: int) -> str:
+    """A number as text that sorts as the number does."""
+    return f"{number:012d}"
+
+
+def input_id(number: int) -> str:
+    """The id of an agent's nth input. No decision's id starts like this."""
+    return f"in-{number:012d}"
+
+
+@dataclass(slots=True)
+class AgentRecord:
+    deploy: Deploy
+    deployed: Micros
+    paused: bool = False
+
+
+@dataclass(slots=True)
+class InputRecord:
+    """Something that entered at the intake, and that a decision can name as its cause."""
+
+    id: str
+    at: Micros
+    kind: Literal["observation", "command", "schedule", "inference"]
+    """An `inference` is made inside: by a step, another agent, a model or learning."""
+    body: Json
+    """An observation as it was sent, or the command's fields."""
+    because: list[str] = field(default_factory=list)
+    sender: str | None = None
+    """The other agent whose decision `because` names, if there is one."""
+
+
+@dataclass(slots=True)
+class DeadLetter:
+    id: str
+    at: Micros
+    reason: str
+    payload: str
+    """The observation as text, whole, so that it can be mended and sent again."""
+    origin: str | None = None
+
+
+@dataclass(slots=True)
+class HistoryEntry:
+    """A fact, or another change of a belief, and what came of it."""
+
+    subject: str
+    predicate: str
+    at: Micros
+    time: Micros
+    value: Json
+    effect: Literal["new", "agreed", "replaced", "doubted", "late", "retracted", "lapsed", "derived"]
+    confidence: float | None
+    trust: Trust
+    cause: str
+
+
+@dataclass(slots=True)
+class GoalRecord:
+    """One activation of a goal."""
+
+    id: str
+    goal: str
+    subject: str | None
+    status: GoalStatus
+    """`pending` lasts only until the end of the instant."""
+    priority: int
+    started: Micros
+    at: Micros
+    """When its status last changed."""
+    number: int
+    """Orders activations by age."""
+    cause: str
+    """The id of the decision that announced it."""
+    because: list[str]
+    args: dict[str, Json] = field(default_factory=dict)
+    event: Json = None
+    reason: str | None = None
+    deadline: Micros | None = None
+    overdue: bool = False
+    rank: float | None = None
+    current: float | None = None
+    target: float | None = None
+    baseline: float | None = None
+    progress: float | None = None
+    parent: str | None = None
+    token: str | None = None
+    """Of the step that waits for this subgoal."""
+    depth: int = 0
+    cleanup: bool = False
+    askers: dict[str, str] = field(default_factory=dict)
+    """Tokens of the steps that delegated it, each with its agent."""
+    delegated: bool = False
+    plan: str | None = None
+    """Set when it stands for one run of one plan."""
+    begun: bool = False
+    """The intention service knows of it."""
+    resume_as: GoalStatus | None = None
+    """What a suspended goal goes back to."""
+    waking: Literal["go", "restart"] | None = None
+    """A blocked goal that could go on, and waits for a place."""
+    announced_block: bool = False
+    unwanted: str | None = None
+    not_before: Micros | None = None
+    retry_at: Micros | None = None
+    fixed_priority: int | None = None
+
+
+@dataclass(slots=True)
+class Cursor:
+    """Where one line of a plan's steps has got to."""
+
+    id: int
+    step: int | None
+    """An index into the compiled plan; `None` past the end."""
+    since: int
+    """`wait_for` looks at observations numbered above this."""
+    began: int
+    parent: int | None = None
+    """The cursor at the `parallel` step that this is a branch of."""
+    waiting: bool = False
+    token: str | None = None
+    """What it waits for: an action's key, or the token of a request."""
+    asked: str | None = None
+    """The agent to which it delegated."""
+    due: Micros | None = None
+    answer: dict[str, Json] | None = None
+    """What it waited for has come, and is taken up at the end of the instant."""
+    label: str = ""
+    """The step in words, such as `do restart`."""
+
+
+@dataclass(slots=True)
+class IntentionRecord:
+    """A commitment to one plan, for one activation."""
+
+    id: str
+    activation: str
+    goal: str
+    plan: str
+    subject: str | None
+    status: IntentionStatus
+    version: str
+    started: Micros
+    at: Micros
+    cause: str
+    """The id of its `intention.started`, and then of the decision that ended it."""
+    candidate: str
+    context: str
+    option: Json = None
+    reason: str | None = None
+    phase: Literal["steps", "on_failure", "finally"] = "steps"
+    cursors: list[Cursor] = field(default_factory=list)
+    results: dict[str, Json] = field(default_factory=dict)
+    actions: list[str] = field(default_factory=list)
+    """Those that it and its subgoals have requested."""
+    heard: list[int] = field(default_factory=list)
+    tokens: int = 0
+    lock: str | None = None
+    locked: bool = False
+    time_left: Micros | None = None
+    """Of `expected`, or of `verify`, while that clock is stopped."""
+    due: Micros | None = None
+    improvised: Json = None
+
+
+@dataclass(slots=True)
+class ActionRecord:
+    """An action that has not ended. Those in `approval` and `unknown` wait for a person."""
+
+    key: str
+    action: str
+    args: dict[str, Json]
+    status: ActionStatus
+    goal: str
+    plan: str
+    subject: str | None
+    activation: str
+    intention: str
+    version: str
+    priority: int
+    number: int
+    at: Micros
+    """When it began to wait for a place."""
+    cause: str
+    """The id of the latest decision about it."""
+    beliefs: list[Json] = field(default_factory=list)
+    due: Micros | None = None
+    attempt: int = 0
+    deferred: str | None = None
+    """Why it was deferred, once that has been published."""
+    recheck: bool = False
+    """It has waited for approval or a limit, so the guard is tested again."""
+    wanted: bool = True
+    request: Json = None
+    """For a worker, the published request, to repeat on a retry."""
+
+
+@dataclass(slots=True)
+class DecisionRecord:
+    """A decision, numbered without gaps in the order in which its agent made it."""
+
+    number: int
+    at: Micros
+    id: str
+    type: str
+    subject: str | None
+    goal: str | None
+    decision: Json

@@ -1,0 +1,1 @@
+"""Durable state: one protocol, kept in memory, in SQLite or in MongoDB."""

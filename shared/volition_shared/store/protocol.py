@@ -1,0 +1,126 @@
+"""What every store can do."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from volition_contracts.names import Json, Micros
+from volition_shared.core import Write
+
+
+class StoreUnavailableError(Exception):
+    """The store did not answer. A write may or may not have happened."""
+
+
+class FencedError(Exception):
+    """Another owner has already written this journal number."""
+
+
+class Lane(NamedTuple):
+    """One service's share of one partition. Perception has a single lane, partition 0."""
+
+    service: str
+    partition: int
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    number: int
+    """The lane's documents hold the effects of every entry up to this one."""
+    note: bytes
+    """The host's own bookkeeping as of that entry."""
+
+
+@dataclass(frozen=True, slots=True)
+class Versioned:
+    version: int
+    doc: dict[str, Json]
+
+
+class Store(Protocol):
+    """A journal, the documents written behind it, and registers for what runs off the ring.
+
+    Any JSON value round-trips, and no user's value acts as an operator. Every method raises
+    `StoreUnavailableError` within seconds when the server is away.
+    """
+
+    async def append(self, lane: Lane, number: int, entry: bytes) -> None:
+        """Commit one entry, of any size, whole and durably. Raises `FencedError`."""
+
+    def entries(self, lane: Lane, after: int) -> AsyncIterator[tuple[int, bytes]]: ...
+
+    async def trim(self, lane: Lane, below: int) -> None: ...
+
+    async def checkpoint(self, lane: Lane) -> Checkpoint | None: ...
+
+    async def write_behind(
+        self,
+        lane: Lane,
+        checkpoint: Checkpoint,
+        writes: Sequence[Write],
+        logs: Sequence[Write],
+        removed: Sequence[tuple[str, str, str]],
+    ) -> None:
+        """Bring the documents up to `checkpoint`, and move the checkpoint last, only forwards.
+
+        First `removed` (collection, tenant, agent) go. Each of `writes` lands only over a lower
+        number. `logs` are new documents that never change; a repeat is ignored.
+        """
+
+    def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[Write]:
+        """The documents that this lane wrote, without tombstones."""
+
+    async def get(self, collection: str, tenant: str, agent: str, key: str) -> Write | None: ...
+
+    async def find(
+        self,
+        collection: str,
+        tenant: str,
+        agent: str | None,
+        *,
+        prefix: str = "",
+        where: Mapping[str, str | int | bool | None] | None = None,
+        after: tuple[str, str] | None = None,
+        limit: int = 100,
+        reverse: bool = False,
+    ) -> list[Write]:
+        """Documents in order of agent and key, past `after` (agent, key).
+
+        `where` tests top-level fields for equality; `id` in `decisions` has an index.
+        """
+
+    async def count(
+        self, collection: str, tenant: str, agent: str | None, by: str | None = None
+    ) -> dict[Json, int]:
+        """How many documents there are for each value of a top-level field, or under `None`."""
+
+    async def tenants(self) -> list[str]: ...
+
+    async def expire(self, collection: str, tenant: str, agent: str, keys: Sequence[str]) -> None:
+        """Delete documents of a log."""
+
+    async def read(self, space: str, tenant: str, key: str) -> Versioned | None:
+        """A register: a lease, a claim, a reservation, an API key, a recorded model call."""
+
+    async def swap(
+        self, space: str, tenant: str, key: str, version: int, doc: dict[str, Json] | None
+    ) -> bool:
+        """Set or delete a register, atomically and durably, if it is at `version` (0: absent).
+
+        A `doc` may have `agent`, to go when that is removed, and `expires`, to go after then.
+        """
+
+    async def registers(
+        self, space: str, tenant: str | None, prefix: str = ""
+    ) -> list[tuple[str, str, Versioned]]:
+        """Tenant, key and content of each register whose key starts with `prefix`."""
+
+    async def sweep(self, now: Micros) -> None:
+        """Delete expired registers, and tombstones that no stale writer can still need."""
+
+    async def erase(self, tenant: str, agent: str | None) -> None:
+        """Delete the registers of a removed agent, or of a whole tenant."""
+
+    async def ping(self) -> None: ...
+
+    async def close(self) -> None: ...
