@@ -1,9 +1,219 @@
 """Who carries an action out, and the keys that each `via` takes."""
 
-from typing import Literal
+import re
+import shlex
+from typing import Annotated, Literal, Self, TypeAlias
+from urllib.parse import urlsplit
 
-from volition_contracts.definition.fields import Spec
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from volition_contracts.definition.fields import Secret, Spec
+from volition_contracts.names import Json
+
+Via: TypeAlias = Literal["event", "worker", "python", "http", "email", "mcp", "llm"]
+Method: TypeAlias = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
+
+KEYS: dict[Via, tuple[str, ...]] = {
+    "event": (),
+    "worker": (),
+    "python": (),
+    "http": ("url", "method", "headers", "bearer", "query", "body", "json", "form"),
+    "email": ("smtp", "from", "to", "cc", "bcc", "reply_to", "subject", "body"),
+    "mcp": ("command", "env", "url", "headers", "bearer", "tool"),
+    "llm": ("prompt", "schema"),
+}
+_FIELDS = sorted(
+    {f"{key}_" if key in ("from", "json", "schema") else key for via in KEYS for key in KEYS[via]}
+)
+_HEADER_NAME = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
+_FRAMING_HEADERS = ("host", "content-length", "transfer-encoding")
+
+
+def _upper(value: object) -> object:
+    return value.upper() if isinstance(value, str) else value
+
+
+def _words(value: object) -> object:
+    if isinstance(value, list):
+        return [_text(word) for word in value]
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _text(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+def _text_or_secret(value: object) -> object:
+    """Says in one message what a union would say in two."""
+    value = _text(value)
+    name = value.get("secret") if isinstance(value, dict) and len(value) == 1 else None
+    if isinstance(value, str | Secret) or re.fullmatch(r"[A-Za-z0-9_]{1,64}", str(name or "")):
+        return value
+    raise ValueError("write text, or {secret: NAME} with a name of letters, digits and _")
+
+
+def _only_secret(value: object) -> object:
+    if isinstance(value, str | int):
+        raise ValueError("write {secret: NAME} here, and put the value in VOLITION_SECRET_NAME")
+    return value
+
+
+TextOrSecret: TypeAlias = Annotated[
+    str | Secret, BeforeValidator(_text_or_secret, json_schema_input_type=str | float | Secret)
+]
+Credential: TypeAlias = Annotated[Secret, BeforeValidator(_only_secret)]
+
+
+class SmtpSpec(Spec):
+    """The server that takes the mail."""
+
+    host: str = Field(min_length=1)
+    port: int | None = Field(None, ge=1, le=65535)
+    """587 with `starttls`, 465 with `implicit`, 25 with `none`."""
+    username: TextOrSecret | None = None
+    password: Credential | None = None
+    tls: Literal["starttls", "implicit", "none", True, False] = True
+    """`true` is `implicit` on port 465 and `starttls` elsewhere. Either is required, not tried."""
+
+    @property
+    def security(self) -> Literal["starttls", "implicit", "none"]:
+        if isinstance(self.tls, str):
+            return self.tls
+        return "none" if not self.tls else "implicit" if self.port == 465 else "starttls"
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.host, self.port or {"starttls": 587, "implicit": 465, "none": 25}[self.security]
+
+    @field_validator("host")
+    @classmethod
+    def _is_fixed(cls, host: str) -> str:
+        if "{{" in host:
+            raise ValueError("the mail server is fixed in the file, and cannot hold {{ }}")
+        if re.search(r"[\s/@]", host) or host.count(":") == 1:
+            raise ValueError(f"{host!r} is not a host name; the port has a key of its own")
+        return host
+
+    @model_validator(mode="after")
+    def _signs_in_whole(self) -> Self:
+        if (self.username is None) != (self.password is None):
+            raise ValueError("`username` and `password` go together")
+        return self
 
 
 class TransportSpec(Spec):
-    via: Literal["event", "worker", "python", "http", "email", "mcp", "llm"] = "event"
+    """`{{ }}` in these keys reads `args` and `params`."""
+
+    via: Via = "event"
+    """Who carries the action out."""
+
+    url: TextOrSecret | None = None
+    """`http`, `mcp`: where to. Scheme, host and port are fixed."""
+    method: Annotated[Method, BeforeValidator(_upper)] | None = None
+    """`http`: POST by default."""
+    headers: dict[str, TextOrSecret] | None = None
+    bearer: Credential | None = None
+    """`http`, `mcp`: a token for the `Authorization` header."""
+    query: dict[str, Json] | None = None
+    """`http`: the query string. For GET and HEAD it defaults to the arguments."""
+    body: Json = None
+    """`http`: text is sent as it is, anything else as JSON. `email`: the text of the mail."""
+    json_: Json = Field(None, alias="json")
+    """`http`: a JSON body. It defaults to the arguments."""
+    form: dict[str, Json] | None = None
+    """`http`: a URL-encoded body."""
+
+    smtp: SmtpSpec | None = None
+    from_: str | None = Field(None, alias="from")
+    to: str | list[str] | None = None
+    """`email`: this and the keys after it default to the argument of the same name."""
+    cc: str | list[str] | None = None
+    bcc: str | list[str] | None = None
+    reply_to: str | list[str] | None = None
+    subject: str | None = None
+
+    command: Annotated[
+        list[str] | None, BeforeValidator(_words, json_schema_input_type=str | list[str] | None)
+    ] = None
+    """`mcp`: the program that is the server, with its arguments. No shell reads it."""
+    env: dict[str, TextOrSecret] | None = None
+    """`mcp`: variables for `command`."""
+    tool: str | None = None
+    """`mcp`: the tool's name, if it is not the action's."""
+
+    prompt: str | None = None
+    """`llm`: what to ask the model."""
+    schema_: dict[str, Json] | None = Field(None, alias="schema")
+    """`llm`: the shape of the answer. Without it the answer is text."""
+
+    @field_validator(*_FIELDS)
+    @classmethod
+    def _belongs_to_its_via(cls, value: object, info: ValidationInfo) -> object:
+        key, via = str(info.field_name).rstrip("_"), info.data.get("via")
+        if value is None or via is None or key in KEYS[via]:
+            return value
+        owners = " or ".join(f"`via: {owner}`" for owner in KEYS if key in KEYS[owner])
+        raise ValueError(f"`{key}` is a key of {owners}, and this action is `via: {via}`")
+
+    @field_validator("url")
+    @classmethod
+    def _origin_is_fixed(cls, url: str | Secret | None) -> str | Secret | None:
+        if isinstance(url, str):
+            fixed, template, _ = url.partition("{{")
+            if template and not re.match(r"[^/?#]*//[^/?#]*[/?#]", fixed):
+                raise ValueError("scheme, host and port are fixed; {{ }} may follow the first /")
+            origin(fixed)
+        return url
+
+    @field_validator("headers")
+    @classmethod
+    def _are_header_names(cls, headers: dict[str, Json] | None) -> dict[str, Json] | None:
+        for name in headers or ():
+            if not re.fullmatch(_HEADER_NAME, name):
+                raise ValueError(f"{name!r} is not the name of a header")
+            if name.lower() in _FRAMING_HEADERS:
+                raise ValueError(f"the header {name} follows from the request, and cannot be set")
+        return headers
+
+    @field_validator("command")
+    @classmethod
+    def _command_is_fixed(cls, command: list[str] | None) -> list[str] | None:
+        if command is not None and not any(command):
+            raise ValueError("the command is empty")
+        if any("{{" in word for word in command or ()):
+            raise ValueError("the command is fixed in the file, and cannot hold {{ }}")
+        return command
+
+    @model_validator(mode="after")
+    def _has_what_it_needs(self) -> Self:
+        match self.via:
+            case "http" if self.url is None:
+                raise ValueError("`via: http` needs a `url`")
+            case "http" if sum(b is not None for b in (self.body, self.json_, self.form)) > 1:
+                raise ValueError("give only one of `body`, `json` and `form`")
+            case "email" if self.smtp is None or self.from_ is None:
+                raise ValueError("`via: email` needs `smtp: {host: ...}` and `from`")
+            case "mcp" if (self.command is None) == (self.url is None):
+                raise ValueError("`via: mcp` needs either a `command` or a `url`")
+            case "mcp" if self.command and (self.headers or self.bearer):
+                raise ValueError("`headers` and `bearer` go with `url`; a `command` takes `env`")
+            case "mcp" if self.url and self.env:
+                raise ValueError("`env` goes with `command`; a `url` takes `headers`")
+        return self
+
+
+def origin(url: str) -> tuple[str, int]:
+    """The host and port that a URL reaches. The `ValueError` never repeats the URL."""
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        raise ValueError("the URL's host or port is not valid") from None
+    if parts.scheme not in ("http", "https") or not host:
+        raise ValueError("a URL starts with http:// or https:// and a host")
+    if "@" in parts.netloc:
+        raise ValueError("a URL holds no credentials; give them as a {secret: NAME} in `headers`")
+    # Parsers disagree about these, so an allow-list could see another host than the client does.
+    if re.search(r"[\x00-\x1f\x7f]", url) or re.search(r"[\s\\%]", parts.netloc):
+        raise ValueError("the URL holds a character that it cannot")
+    return host, port or (443 if parts.scheme == "https" else 80)
