@@ -5,7 +5,16 @@ from typing import Literal
 from pydantic import Field
 
 from volition_contracts.definition.fields import Expression, Spec, Texts, Zone
+from volition_contracts.definition.polls import PollSpec
 from volition_contracts.names import Json, Trust
+
+
+class WebhookSpec(Spec):
+    """Take only deliveries that their sender has signed."""
+
+    secret: str = Field(pattern=r"^[A-Za-z0-9_]{1,64}$")
+    """The name of the shared secret, which is read from `VOLITION_SECRET_<NAME>`."""
+    signature: Literal["github"] = "github"
 
 
 class ExtractSpec(Spec):
@@ -29,5 +38,9 @@ class SourceSpec(Spec):
     trust: Trust | None = None
     priority: int | str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    """Settles whether `1,234` and `1.234` are whole numbers."""
     timezone: Zone | None = None
     extract: ExtractSpec | None = None
+    poll: PollSpec | None = None
+    webhook: WebhookSpec | None = None

@@ -1,11 +1,11 @@
 """What the intake holds, and perception reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from volition_contracts.names import Json
+from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Command
 from volition_contracts.ring.feedback import Feedback
 from volition_contracts.ring.lessons import Lesson
@@ -24,8 +24,11 @@ class Observe:
     """Observations, not yet validated, that are received in one instant."""
 
     items: list[Json]
+    """An item that is text is read as JSON."""
     origins: list[str] | None = None
     """Where each item came from, such as `deals.csv:17`, for when it is rejected."""
+    unreadable: list[tuple[str, str, str]] = field(default_factory=list)
+    """The origin, reason and text of each row that could not be made into an item."""
     digest: str | None = None
     """Of an imported file. A second import with the same digest changes nothing."""
     batch: str | None = None
@@ -36,7 +39,22 @@ class Observe:
     """The poll that fetched the items. They count only if it is still open, and they end it."""
     cursor: Json = None
     """Where the next poll starts."""
+    receipt: str | None = None
+    """The key under which perception writes a `Tally` in `receipts`, once it has read them."""
     kind: Literal["observe"] = "observe"
+
+
+@dataclass(slots=True)
+class Tally:
+    """What became of the items of one request."""
+
+    at: Micros
+    accepted: int = 0
+    repeated: int = 0
+    rejected: int = 0
+    imported_before: bool = False
+    problems: list[dict[str, str | None]] = field(default_factory=list)
+    """The `id`, `origin` and `reason` of the first hundred dead letters."""
 
 
 Body: TypeAlias = Observe | Command | Feedback | Lesson

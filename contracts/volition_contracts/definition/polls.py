@@ -1,0 +1,143 @@
+"""A source's `poll`: what it fetches by itself, and how often."""
+
+import re
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from volition_contracts.definition.fields import Duration, Period, Secret, Spec
+from volition_contracts.definition.transports import Credential, TextOrSecret, origin
+
+PollKind: TypeAlias = Literal["imap", "calendar", "http", "file"]
+_KINDS: tuple[PollKind, ...] = ("imap", "calendar", "http", "file")
+
+
+def _fixed(text: str, what: str) -> str:
+    if "{{" in text:
+        raise ValueError(f"{what} is fixed in the file, and cannot hold {{{{ }}}}")
+    return text
+
+
+class ImapSpec(Spec):
+    """A mailbox. It is only read: nothing is marked or moved."""
+
+    host: str = Field(min_length=1)
+    port: int | None = Field(None, ge=1, le=65535)
+    """993 with `implicit`, otherwise 143."""
+    username: TextOrSecret
+    password: Credential
+    tls: Literal["starttls", "implicit", "none", True, False] = True
+    """`true` is `starttls` on port 143 and `implicit` elsewhere. Either is required, not tried."""
+    folder: str = "INBOX"
+    backlog: Duration = "1d"
+    """The first poll also reads the mail that arrived this long before it."""
+
+    @property
+    def security(self) -> Literal["starttls", "implicit", "none"]:
+        if isinstance(self.tls, str):
+            return self.tls
+        return "none" if not self.tls else "starttls" if self.port == 143 else "implicit"
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.host, self.port or (993 if self.security == "implicit" else 143)
+
+    @field_validator("host")
+    @classmethod
+    def _is_a_host(cls, host: str) -> str:
+        if re.search(r"[\s/@]", _fixed(host, "the mail server")) or host.count(":") == 1:
+            raise ValueError(f"{host!r} is not a host name; the port has a key of its own")
+        return host
+
+
+class _Remote(Spec):
+    headers: dict[str, TextOrSecret] = Field(default_factory=dict)
+    bearer: Credential | None = None
+    """A token for the `Authorization` header."""
+
+    @field_validator("url", check_fields=False)
+    @classmethod
+    def _is_a_url(cls, url: str | Secret | None) -> str | Secret | None:
+        if isinstance(url, str):
+            url = re.sub(r"^webcal://", "https://", _fixed(url, "a polled URL"))
+            origin(url)
+        return url
+
+
+class HttpSpec(_Remote):
+    """A URL to GET. Its body is read as a file would be: JSON, JSON Lines or a table."""
+
+    url: TextOrSecret
+
+
+class CalendarSpec(_Remote):
+    """An ICS calendar, at a URL or in a file."""
+
+    url: TextOrSecret | None = None
+    path: str | None = Field(None, min_length=1)
+    lead: Duration | None = None
+    """How long before its start an occurrence is announced: 15m by default."""
+
+    @model_validator(mode="after")
+    def _is_in_one_place(self) -> Self:
+        if (self.url is None) == (self.path is None):
+            raise ValueError("a calendar needs either a `url` or a `path`")
+        return self
+
+
+class FileSpec(Spec):
+    """A file, relative to the agent's. Rows that are new or have changed become observations."""
+
+    path: str = Field(min_length=1)
+    """Its last part may hold `*` and `?`."""
+
+
+def _url_alone(value: object) -> object:
+    secret = isinstance(value, dict) and set(value) == {"secret"}
+    return {"url": value} if secret or isinstance(value, str | Secret) else value
+
+
+def _path_alone(value: object) -> object:
+    return {"path": value} if isinstance(value, str) else value
+
+
+def _place_alone(value: object) -> object:
+    return {"path": value} if isinstance(value, str) and "://" not in value else _url_alone(value)
+
+
+class PollSpec(Spec):
+    """Fetch from one of `imap`, `calendar`, `http` and `file`."""
+
+    every: Period = "1m"
+    timeout: Period = "30s"
+    imap: ImapSpec | None = None
+    calendar: Annotated[
+        CalendarSpec | None,
+        BeforeValidator(_place_alone, json_schema_input_type=CalendarSpec | Secret | str | None),
+    ] = None
+    http: Annotated[
+        HttpSpec | None,
+        BeforeValidator(_url_alone, json_schema_input_type=HttpSpec | Secret | str | None),
+    ] = None
+    file: Annotated[
+        FileSpec | None, BeforeValidator(_path_alone, json_schema_input_type=FileSpec | str | None)
+    ] = None
+    lead: Duration | None = None
+    """A calendar's `lead` may stand here instead."""
+
+    @property
+    def kind(self) -> PollKind:
+        return next(kind for kind in _KINDS if getattr(self, kind) is not None)
+
+    @property
+    def local(self) -> CalendarSpec | FileSpec | None:
+        """The part whose `path` names a file on this machine."""
+        return self.calendar if self.calendar and self.calendar.path else self.file
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in _KINDS) != 1:
+            raise ValueError("`poll` needs exactly one of imap, calendar, http and file")
+        if self.lead is not None and (self.calendar is None or self.calendar.lead is not None):
+            raise ValueError("`lead` is given once, and only for a `calendar`")
+        return self

@@ -1,0 +1,17 @@
+"""Reads values as people and programs write them, into the types that beliefs declare."""
+
+from volition_shared.conversion.numbers import DecimalMark, read_number
+from volition_shared.conversion.quoting import quote
+from volition_shared.conversion.times import AmbiguousDateError, DateOrder, read_time
+from volition_shared.conversion.values import convert, read_bool
+
+__all__ = [
+    "AmbiguousDateError",
+    "DateOrder",
+    "DecimalMark",
+    "convert",
+    "quote",
+    "read_bool",
+    "read_number",
+    "read_time",
+]

@@ -1,0 +1,73 @@
+"""Bytes to text, whatever character set a mail claims."""
+
+import re
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+
+# Mailers name a character set and then use its superset.
+_SUPERSETS = {
+    "ks_c_5601-1987": "cp949",
+    "euc-kr": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "x-sjis": "cp932",
+    "iso-2022-jp": "iso2022_jp_ext",
+    "iso-8859-1": "cp1252",
+    "iso-8859-8-i": "iso-8859-8",
+    "windows-874": "cp874",
+}
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufeff]")
+_ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
+_HEADER_LENGTH = 1_000
+
+
+def decode(raw: bytes, charset: str | None) -> str:
+    """Valid UTF-8 is almost never anything else, so it wins over an eight-bit label."""
+    named = _SUPERSETS.get((charset or "").lower(), charset or "utf-8")
+    first = named if raw.isascii() or named.lower().startswith("utf") else "utf-8"
+    for codec in (first, named):
+        try:
+            return printable(raw.decode(codec))
+        except (LookupError, ValueError):
+            continue
+    damaged = raw.decode(errors="replace")
+    if re.search("[^\x00-\x7f\ufffd]", damaged) and named.lower() == "utf-8":
+        return printable(damaged)
+    try:
+        single_byte = named.lower() in ("utf-8", "us-ascii")
+        return printable(raw.decode("cp1252" if single_byte else named, "replace"))
+    except (LookupError, ValueError):
+        return printable(raw.decode("cp1252", "replace"))
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("", text)
+
+
+def raw_headers(message: Message, name: str) -> list[str]:
+    """Unfolded, with encoded words left as they are."""
+    charset = message.get_content_charset()
+    return [
+        " ".join(decode(value.encode(errors="surrogateescape"), charset).split())
+        for key, value in message.raw_items()
+        if key.lower() == name
+    ]
+
+
+def header(message: Message, name: str) -> str:
+    return decode_words(next(iter(raw_headers(message, name)), ""))
+
+
+def decode_words(text: str) -> str:
+    decoded = _ENCODED_WORDS.sub(_decode_run, text[: 10 * _HEADER_LENGTH])
+    return " ".join(printable(decoded).split())[:_HEADER_LENGTH]
+
+
+def _decode_run(run: re.Match[str]) -> str:
+    try:
+        pieces = decode_header(run[0])
+    except HeaderParseError:
+        return run[0]
+    return "".join(raw if isinstance(raw, str) else decode(raw, name) for raw, name in pieces)
