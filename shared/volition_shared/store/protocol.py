@@ -1,8 +1,8 @@
 """What every store can do."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 from volition_contracts.names import Json, Micros
 from volition_shared.core import Write
@@ -10,6 +10,10 @@ from volition_shared.core import Write
 
 class StoreUnavailableError(Exception):
     """The store did not answer. A write may or may not have happened."""
+
+
+class StoreRefusedError(Exception):
+    """The store cannot be used, and trying again will not help. The message says what to do."""
 
 
 class FencedError(Exception):
@@ -37,6 +41,33 @@ class Versioned:
     doc: dict[str, Json]
 
 
+class SavedCheckpoint(NamedTuple):
+    lane: Lane
+    checkpoint: Checkpoint
+
+
+class SavedDocument(NamedTuple):
+    lane: Lane
+    write: Write
+    log: bool
+
+
+class SavedEntry(NamedTuple):
+    lane: Lane
+    number: int
+    entry: bytes
+
+
+class SavedRegister(NamedTuple):
+    space: str
+    tenant: str
+    key: str
+    doc: dict[str, Json]
+
+
+Saved: TypeAlias = SavedCheckpoint | SavedDocument | SavedEntry | SavedRegister
+
+
 class Store(Protocol):
     """A journal, the documents written behind it, and registers for what runs off the ring.
 
@@ -45,7 +76,10 @@ class Store(Protocol):
     """
 
     async def append(self, lane: Lane, number: int, entry: bytes) -> None:
-        """Commit one entry, of any size, whole and durably. Raises `FencedError`."""
+        """Commit one entry, of any size, whole and durably.
+
+        Raises `FencedError` if the number is taken, or has been trimmed.
+        """
 
     def entries(self, lane: Lane, after: int) -> AsyncIterator[tuple[int, bytes]]: ...
 
@@ -64,7 +98,8 @@ class Store(Protocol):
         """Bring the documents up to `checkpoint`, and move the checkpoint last, only forwards.
 
         First `removed` (collection, tenant, agent) go. Each of `writes` lands only over a lower
-        number. `logs` are new documents that never change; a repeat is ignored.
+        number. `logs` are new documents that never change; a repeat is ignored. Nothing happens
+        if the lane's checkpoint is already past this one.
         """
 
     def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[Write]:
@@ -94,7 +129,8 @@ class Store(Protocol):
     ) -> dict[Json, int]:
         """How many documents there are for each value of a top-level field, or under `None`."""
 
-    async def tenants(self) -> list[str]: ...
+    async def tenants(self) -> list[str]:
+        """Those that have a document, in order."""
 
     async def expire(self, collection: str, tenant: str, agent: str, keys: Sequence[str]) -> None:
         """Delete documents of a log."""
@@ -107,6 +143,7 @@ class Store(Protocol):
     ) -> bool:
         """Set or delete a register, atomically and durably, if it is at `version` (0: absent).
 
+        It is then at `version + 1`, or absent.
         A `doc` may have `agent`, to go when that is removed, and `expires`, to go after then.
         """
 
@@ -120,6 +157,9 @@ class Store(Protocol):
 
     async def erase(self, tenant: str, agent: str | None) -> None:
         """Delete the registers of a removed agent, or of a whole tenant."""
+
+    def snapshot(self) -> AsyncGenerator[Saved, None]:
+        """Everything, checkpoints first, as a crash might have left it. Writers need not stop."""
 
     async def ping(self) -> None: ...
 

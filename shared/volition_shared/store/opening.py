@@ -1,0 +1,39 @@
+"""Opening the store that the settings name."""
+
+from volition_shared.settings import Settings
+from volition_shared.store.protocol import Store, StoreRefusedError
+
+RESTORING = ("restores", "*", "unfinished")
+"""The register that exists from the start of a restore to its end."""
+
+
+def place_of(settings: Settings) -> str:
+    """Where the data is, in words that hold no password."""
+    return f"database {settings.database}" if settings.mongo_url else str(settings.data)
+
+
+async def open_store(settings: Settings, *, exclusive: bool = True) -> Store:
+    """MongoDB if it has a URL, and otherwise SQLite in the data folder, in the current format.
+
+    A runtime opens a folder as `exclusive`; a command that works beside one does not. Raises
+    `StoreRefusedError`, or `StoreUnavailableError`, after which it is worth trying again.
+    """
+    store: Store
+    if settings.mongo_url:
+        from volition_shared.store.mongo import MongoStore
+
+        store = await MongoStore.open(settings.mongo_url, settings.database)
+    else:
+        from volition_shared.store.sqlite import SqliteStore
+
+        store = await SqliteStore.open(settings.data, exclusive=exclusive)
+    try:
+        if await store.read(*RESTORING):
+            raise StoreRefusedError(
+                f"a restore into {place_of(settings)} has not finished; "
+                "if it was cut short, delete what is there and restore again"
+            )
+    except BaseException:
+        await store.close()
+        raise
+    return store

@@ -1,0 +1,28 @@
+import pytest
+
+from volition_shared.settings import Settings
+from volition_shared.store.memory import MemoryStore
+from volition_shared.store.opening import open_store
+
+MONGO = pytest.param("mongo", marks=pytest.mark.servers)
+
+
+def _settings(kind, request, tmp_path, unique):
+    url = request.getfixturevalue("mongo_url") if kind == "mongo" else None
+    return Settings(data=tmp_path / "data", mongo_url=url, database=unique)
+
+
+@pytest.fixture(params=["sqlite", MONGO])
+def settings(request, tmp_path, unique):
+    """Of each store that lasts."""
+    return _settings(request.param, request, tmp_path, unique)
+
+
+@pytest.fixture(params=["memory", "sqlite", MONGO])
+async def store(request, tmp_path, unique):
+    if request.param == "memory":
+        opened = MemoryStore()
+    else:
+        opened = await open_store(_settings(request.param, request, tmp_path, unique))
+    yield opened
+    await opened.close()
