@@ -1,0 +1,56 @@
+"""Saved mail and calendars, as observations."""
+
+from zoneinfo import ZoneInfo
+
+from volition_contracts.definition import Definition
+from volition_contracts.names import Micros
+from volition_shared.clock import to_iso
+from volition_shared.conversion import read_time
+from volition_shared.inputs.needs import mappings_of
+from volition_shared.inputs.rows import Row, Sheet
+
+Window = tuple[Micros | None, Micros | None]
+
+
+def read_saved_mail(content: bytes, source: str, sheet: Sheet) -> None:
+    from volition_shared.mail import read_mail
+
+    try:
+        mail = read_mail(content)
+    except ValueError as error:
+        raise sheet.error(str(error)) from None
+    sent = {"time": mail["date"]} if mail["date"] else {}
+    sheet.rows.append(Row(1, {"type": source, "data": mail, **sent}))
+
+
+def read_saved_calendar(
+    content: bytes, source: str, definition: Definition | None, window: Window | None, sheet: Sheet
+) -> None:
+    """With a window, each occurrence has the time at which a poll would announce it."""
+    from volition_shared.calendars import read_calendar
+    from volition_shared.sources import lead_of
+
+    mappings = mappings_of(definition, source) if definition else []
+    zones = [each.timezone for each in mappings if each.timezone]
+    zone = ZoneInfo(zones[0] if zones else definition.timezone if definition else "UTC")
+    lead = lead_of(next((each.poll for each in mappings if each.poll), None))
+    start, end = window or (None, None)
+    try:
+        agenda = read_calendar(content, start, None if end is None else end + lead + 1, zone)
+    except ValueError as error:
+        raise sheet.error(str(error)) from None
+    for problem in agenda.problems:
+        sheet.refuse(1, problem, "")
+    for occurrence in agenda.occurrences:
+        item = {"type": source, "source": source, "id": occurrence["id"], "data": occurrence}
+        if window:
+            announced = read_time(occurrence["start"]) - lead
+            item["time"] = to_iso(announced if start is None else max(announced, start))
+        sheet.rows.append(Row(_line_of(occurrence["uid"], content), item))
+
+
+def _line_of(uid: str, content: bytes) -> int:
+    return (
+        content.count(b"\n", 0, max(0, content.find(b"UID:" + uid[:60].encode(errors="replace"))))
+        + 1
+    )

@@ -1,0 +1,54 @@
+"""Splits a table's text into records, and goes on after one that is broken."""
+
+import csv
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class Record(NamedTuple):
+    line: int
+    last_line: int
+    cells: list[str]
+    fault: str | None = None
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+def split_records(lines: list[str], separator: str) -> Iterator[Record]:
+    """The records that are not blank, with their cells trimmed.
+
+    A broken record costs only its first line, so an unclosed quote never swallows good rows.
+    """
+    at = 0
+    while at < len(lines):
+        line, taken, fault = lines[at], 1, None
+        cells = line.split(separator)
+        if '"' in line:
+            reader = csv.reader(
+                _onwards(lines, at), delimiter=separator, skipinitialspace=True, strict=True
+            )
+            try:
+                cells, taken = next(reader), reader.line_num
+            except csv.Error as error:
+                # Programs that write tabs often leave quotes in text just as they are.
+                if separator != "\t" or any(cell.count('"') % 2 for cell in cells):
+                    fault = _explain(str(error), reader.line_num)
+        cells = [cell.strip().rstrip("\0") for cell in cells]
+        if any(cells):
+            yield Record(at + 1, at + taken, cells, fault)
+        at += taken
+
+
+def _onwards(lines: list[str], start: int) -> Iterator[str]:
+    for number in range(start, len(lines)):
+        yield lines[number].rstrip(" ") + "\n"
+
+
+def _explain(error: str, lines_read: int) -> str:
+    if "field limit" in error:
+        return f"a cell is over {csv.field_size_limit():,} characters, or a quote is unclosed"
+    if lines_read > 1 or "end of data" in error:
+        return "a quote is opened and never closed"
+    return 'text follows a closing quote; inside quotes, write a quote twice ("")'
