@@ -95,7 +95,9 @@ class HistoryEntry:
     at: Micros
     time: Micros
     value: Json
-    effect: Literal["new", "agreed", "replaced", "doubted", "late", "retracted", "lapsed", "derived"]
+    effect: Literal[
+        "new", "agreed", "replaced", "doubted", "late", "retracted", "lapsed", "derived"
+    ]
     confidence: float | None
     trust: Trust
     cause: str

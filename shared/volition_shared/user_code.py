@@ -4,7 +4,7 @@ import hashlib
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -52,7 +52,7 @@ def _read(path: Path) -> bytes:
         raise UserCodeError(f"cannot read the Python file {path}: {error.strerror}") from None
 
 
-@lru_cache(maxsize=None)
+@cache
 def _load(path: str, sha256: str) -> UserCode:
     source = _read(Path(path))
     if hashlib.sha256(source).hexdigest() != sha256:

@@ -6,6 +6,9 @@ from typing import Literal, TypeAlias
 from volition_contracts.decision import Decision
 from volition_contracts.names import Category, Json, Micros, Trust
 
+Curve: TypeAlias = tuple[float, Micros, float, Micros | None]
+"""A confidence, when it was set, its loss a day, and its half-life."""
+
 
 @dataclass(slots=True)
 class Claim:
@@ -70,6 +73,8 @@ class Belief:
     known: bool = True
     """False once it has expired, fallen below `min_confidence` or been retracted."""
     derived: bool = False
+    also: list[Curve] | None = None
+    """A derived belief is as weak as its weakest input. These inputs decay at other rates."""
     kind: Literal["belief"] = "belief"
 
 

@@ -1,0 +1,116 @@
+"""A compiled expression: evaluating it, and explaining its value."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from volition_contracts.names import Json
+from volition_shared.expressions.compiler import Compiler
+from volition_shared.expressions.scope import Scope
+from volition_shared.expressions.syntax import Source
+from volition_shared.expressions.values import FAULTS, UNKNOWN, CostError, as_json
+from volition_shared.expressions.vocabulary import Vocabulary
+
+_FAULTS = (*FAULTS, CostError)
+
+
+class Measure(NamedTuple):
+    """A condition that compares a quantity with a target."""
+
+    current: "Expression"
+    target: "Expression"
+    higher: bool
+    """The condition holds above the target, not below it."""
+
+
+class Expression:
+    def __init__(self, source: Source, tree: ast.expr, vocabulary: Vocabulary, where: str) -> None:
+        compiler = Compiler(source, vocabulary, where)
+        node = compiler.compile(tree)
+        self._source, self._tree, self._vocabulary = source, tree, vocabulary
+        self._evaluate = node.still()
+        self.text = source.segment(tree)
+        self.where = where
+        self._place = (where, self.text)
+        self.uses = compiler.uses
+        self.path = node.path
+        """If it is only a name with fields, such as `("data", "host")`."""
+
+    def evaluate(self, scope: Scope) -> Any:
+        """A value, a `datetime` or `UNKNOWN`. A fault is unknown, and is noted in the scope."""
+        scope.cost, scope.place = 0, self._place
+        try:
+            return self._evaluate(scope)
+        except _FAULTS as error:
+            return scope.fault(error)
+
+    def value(self, scope: Scope) -> Json:
+        """A value that JSON can hold, or `UNKNOWN`."""
+        found = self.evaluate(scope)
+        if found is UNKNOWN or type(found) is bool:
+            return found
+        try:
+            return as_json(found)
+        except _FAULTS as error:
+            return scope.fault(error)
+
+    def truth(self, scope: Scope) -> bool | None:
+        """`None` where it is unknown."""
+        found = self.evaluate(scope)
+        return None if found is UNKNOWN else bool(found)
+
+    def measure(self) -> Measure | None:
+        match self._tree:
+            case ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE() as sign]):
+                left, right = self._part(self._tree.left), self._part(self._tree.comparators[0])
+                higher = isinstance(sign, ast.Gt | ast.GtE)
+                if left.uses.beliefs or left.uses.kinds:
+                    return Measure(left, right, higher)
+                return Measure(right, left, not higher)
+        return None
+
+    def clauses(self, scope: Scope) -> list[dict[str, Json]]:
+        """The operands of its `and`s and `or`s, each with its value and the values compared."""
+
+        def shown(tree: ast.expr) -> dict[str, Json]:
+            value = self._part(tree).value(scope)
+            return {
+                "text": self._source.segment(tree),
+                "value": None if value is UNKNOWN else value,
+            }
+
+        return [
+            shown(clause)
+            | {
+                "holds": self._part(clause).truth(scope),
+                "parts": [shown(side) for side in _sides(clause)],
+            }
+            for clause in _operands(self._tree)
+        ]
+
+    def _part(self, tree: ast.expr) -> "Expression":
+        return Expression(self._source, tree, self._vocabulary, self.where)
+
+
+def compile_expression(text: str, vocabulary: Vocabulary, where: str = "") -> Expression:
+    """`where` names its place in the file, for faults. Raises `ExpressionError`."""
+    source = Source(text)
+    return Expression(source, source.tree, vocabulary, where)
+
+
+def _operands(tree: ast.expr) -> Iterator[ast.expr]:
+    if isinstance(tree, ast.BoolOp):
+        for value in tree.values:
+            yield from _operands(value)
+    else:
+        yield tree
+
+
+def _sides(tree: ast.expr) -> list[ast.expr]:
+    match tree:
+        case ast.Compare():
+            sides = (tree.left, *tree.comparators)
+            return [side for side in sides if not isinstance(side, ast.Constant)]
+        case ast.UnaryOp(op=ast.Not()):
+            return [tree.operand, *_sides(tree.operand)]
+    return []

@@ -1,0 +1,178 @@
+"""Compiles generator expressions, and finds the aggregates that can be kept up incrementally."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from volition_shared.expressions.nodes import Node, entities
+from volition_shared.expressions.scope import Evaluate, Scope, Tally
+from volition_shared.expressions.values import FAULTS, UNKNOWN, FaultError, as_text, describe
+from volition_shared.expressions.vocabulary import BUILT_IN_NAMES
+
+if TYPE_CHECKING:
+    from volition_shared.expressions.compiler import Compiler
+
+Loop = ast.GeneratorExp | ast.ListComp
+
+
+@dataclass(frozen=True, slots=True)
+class _Clause:
+    variable: str
+    items: Evaluate
+    passes: Evaluate
+
+
+def members(compiler: Compiler, tree: Loop) -> Node:
+    clauses, uses = [], frozenset[str]()
+    with _own_variables(compiler):
+        for clause in tree.generators:
+            source = compiler.compile(clause.iter)
+            variable = _bind(compiler, clause, source.every)
+            tests, tested = compiler.all_still(clause.ifs)
+            clauses.append(_Clause(variable, _items(source), _all_true(tests)))
+            uses |= source.uses | tested
+        (element,), valued = compiler.all_still([tree.elt])
+    value = _contained(element)
+    # A longer body costs more each time round, so that the cost limit bounds the time taken.
+    weight = 1 + sum(1 for _ in ast.walk(tree)) // 8
+
+    def gather(scope: Scope, depth: int, found: list[Any]) -> bool:
+        clause = clauses[depth]
+        items = clause.items(scope)
+        if items is UNKNOWN or items is None:
+            return False
+        if not isinstance(items, list | dict):
+            raise FaultError(f"cannot loop over {describe(items)}")
+        scope.spend(len(items) * weight)
+        for item in items:
+            scope.locals[clause.variable] = item
+            if not clause.passes(scope):
+                continue
+            if depth + 1 == len(clauses):
+                found.append(value(scope))
+            elif not gather(scope, depth + 1, found):
+                found.append(UNKNOWN)
+        return True
+
+    def evaluate(scope: Scope) -> Any:
+        found: list[Any] = []
+        outer, scope.locals = scope.locals, dict(scope.locals)
+        try:
+            return found if gather(scope, 0, found) else UNKNOWN
+        finally:
+            scope.locals = outer
+
+    return Node(evaluate, (uses | valued) - {clause.variable for clause in clauses})
+
+
+def tally(compiler: Compiler, function: str, tree: ast.expr) -> tuple[Tally, Evaluate] | None:
+    """The incremental form of an aggregate, with the reader's group, if it has one.
+
+    It has one when it runs over `every.kind` and its members read nothing of the reader's, except
+    in a single `==`, as in `sum(d.value for d in every.deal if d.account == account.key)`.
+    """
+    place = (compiler.where, compiler.source.text)
+    label = f"{place}@{tree.col_offset}"
+    if not isinstance(tree, Loop):
+        kind = compiler.compile(tree).every if isinstance(tree, ast.Attribute) else None
+        if kind is None or function != "count":
+            return None
+        return Tally(label, place, function, kind, "", None, _all_true([]), lambda _: 1), _no_group
+    clause = tree.generators[0]
+    kind = compiler.compile(clause.iter).every
+    if kind is None or len(tree.generators) > 1:
+        return None
+    with _own_variables(compiler):
+        own = {_bind(compiler, clause, kind)}
+        value, tests = compiler.compile(tree.elt), []
+        ties: list[tuple[Node, Node]] = []
+        for test in _conjuncts(clause.ifs):
+            node = compiler.compile(test)
+            if node.uses <= own:
+                tests.append(node.still())
+            elif tie := _tie(compiler, test, own):
+                ties.append(tie)
+            else:
+                return None
+    if len(ties) > 1 or not value.uses <= own:
+        return None
+    theirs, ours = (_as_group(side) for side in ties[0]) if ties else (None, None)
+    passes, member = _all_true(tests), _contained(value.still())
+    return Tally(label, place, function, kind, own.pop(), theirs, passes, member), ours or _no_group
+
+
+def _no_group(_: Scope) -> None:
+    return None
+
+
+def _contained(evaluate: Evaluate) -> Evaluate:
+    """A fault in one member makes only that member unknown."""
+
+    def contained(scope: Scope) -> Any:
+        try:
+            return evaluate(scope)
+        except FAULTS as error:
+            return scope.fault(error)
+
+    return contained
+
+
+@contextmanager
+def _own_variables(compiler: Compiler) -> Iterator[None]:
+    outer = dict(compiler.variables)
+    try:
+        yield
+    finally:
+        compiler.variables = outer
+
+
+def _bind(compiler: Compiler, clause: ast.comprehension, kind: str | None) -> str:
+    target = clause.target
+    if not isinstance(target, ast.Name) or clause.is_async:
+        raise compiler.source.error(target, "a loop takes one name, as in `for d in every.deal`")
+    if target.id in BUILT_IN_NAMES - {"item", "option", "event"}:
+        raise compiler.source.error(target, f"`{target.id}` is a built-in name; choose another")
+    compiler.variables[target.id] = kind
+    return target.id
+
+
+def _items(source: Node) -> Evaluate:
+    kind = source.every
+    return source.still() if kind is None else lambda scope: entities(kind, scope)
+
+
+def _all_true(tests: list[Evaluate]) -> Evaluate:
+    tests = [_contained(test) for test in tests]
+    return lambda scope: all((holds := test(scope)) is not UNKNOWN and holds for test in tests)
+
+
+def _conjuncts(tests: list[ast.expr]) -> Iterator[ast.expr]:
+    for test in tests:
+        if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+            yield from _conjuncts(test.values)
+        else:
+            yield test
+
+
+def _tie(compiler: Compiler, test: ast.expr, own: set[str]) -> tuple[Node, Node] | None:
+    match test:
+        case ast.Compare(left=left, ops=[ast.Eq()], comparators=[right]):
+            sides = compiler.compile(left), compiler.compile(right)
+            for theirs, ours in (sides, sides[::-1]):
+                if theirs.uses <= own and not ours.uses & own:
+                    return theirs, ours
+    return None
+
+
+def _as_group(side: Node) -> Evaluate:
+    evaluate = _contained(side.still())
+
+    def group(scope: Scope) -> Hashable:
+        value = evaluate(scope)
+        return (as_text(value),) if isinstance(value, list | dict) else value
+
+    return group

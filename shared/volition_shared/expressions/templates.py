@@ -1,0 +1,116 @@
+"""Values in which `{{ expression }}` is replaced. A result is never expanded again."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from volition_contracts.names import Json
+from volition_shared.expressions.compiler import Uses
+from volition_shared.expressions.expression import Expression, compile_expression
+from volition_shared.expressions.scope import Scope
+from volition_shared.expressions.syntax import ExpressionError
+from volition_shared.expressions.values import UNKNOWN, FaultError, as_json, as_text
+from volition_shared.expressions.vocabulary import Vocabulary
+
+Escape: TypeAlias = Callable[[str], str]
+_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[{}]""")
+
+
+class Template:
+    __slots__ = ("_items", "_value", "parts", "uses", "whole")
+
+    def __init__(self, value: Json, vocabulary: Vocabulary, where: str) -> None:
+        self._value: Json = None
+        self._items: dict[str, Template] | list[Template] | None = None
+        self.parts: list[str | Expression] = []
+        """Of a text: literal pieces and expressions, in order."""
+        self.uses = Uses()
+        inner: list[Template] | list[Expression] = []
+        if isinstance(value, dict):
+            self._items = {str(k): _member(k, v, vocabulary, where) for k, v in value.items()}
+            inner = list(self._items.values())
+        elif isinstance(value, list):
+            inner = self._items = [_member(n, v, vocabulary, where) for n, v in enumerate(value)]
+        elif isinstance(value, str) and "{{" in value:
+            self.parts = _split(value, vocabulary, where)
+            inner = [part for part in self.parts if isinstance(part, Expression)]
+        else:
+            try:
+                self._value = as_json(value)
+            except FaultError as error:
+                raise ExpressionError(str(error)) from None
+        for each in inner:
+            self.uses.add(each.uses)
+        alone = self.parts[0] if len(self.parts) == 1 else None
+        self.whole = alone if isinstance(alone, Expression) else None
+        """Where it is one expression and nothing else."""
+
+    def render(self, scope: Scope, escape: Escape | None = None, *, strict: bool = False) -> Json:
+        """`UNKNOWN` if it is one expression, and that is unknown.
+
+        Inside a text an unknown is written `unknown`, and inside a list or mapping it is null;
+        with `strict` the whole is unknown. `escape` is applied to what is put into a longer text.
+        """
+        if self.whole is not None:
+            return self.whole.value(scope)
+        if self.parts:
+            return self._text(scope, escape, strict)
+        if self._items is None:
+            return self._value
+        items = self._items.values() if isinstance(self._items, dict) else self._items
+        values = [item.render(scope, escape, strict=strict) for item in items]
+        if strict and any(value is UNKNOWN for value in values):
+            return UNKNOWN
+        values = [None if value is UNKNOWN else value for value in values]
+        return (
+            dict(zip(self._items, values, strict=True)) if isinstance(self._items, dict) else values
+        )
+
+    def _text(self, scope: Scope, escape: Escape | None, strict: bool) -> Any:
+        pieces = []
+        for part in self.parts:
+            if isinstance(part, str):
+                pieces.append(part)
+                continue
+            value = part.value(scope)
+            if strict and (value is UNKNOWN or value is None or value == ""):
+                return UNKNOWN
+            pieces.append(escape(as_text(value)) if escape else as_text(value))
+        return "".join(pieces)
+
+
+def compile_template(value: Json, vocabulary: Vocabulary, where: str = "") -> Template:
+    """Raises `ExpressionError`."""
+    return Template(value, vocabulary, where)
+
+
+def _member(key: str | int, value: Json, vocabulary: Vocabulary, where: str) -> Template:
+    try:
+        return Template(value, vocabulary, f"{where}.{key}")
+    except ExpressionError as error:
+        error.path = (key, *error.path)
+        raise
+
+
+def _split(text: str, vocabulary: Vocabulary, where: str) -> list[str | Expression]:
+    parts: list[str | Expression] = []
+    position = 0
+    while (start := text.find("{{", position)) >= 0:
+        end = _closing(text, start)
+        parts.append(text[position:start])
+        try:
+            parts.append(compile_expression(text[start + 2 : end], vocabulary, where))
+        except ExpressionError as error:
+            error.offset += start + 2
+            raise
+        position = end + 2
+    return [part for part in (*parts, text[position:]) if part != ""]
+
+
+def _closing(text: str, start: int) -> int:
+    depth = 0
+    for token in _TOKEN.finditer(text, start + 2):
+        if depth <= 0 and text.startswith("}}", token.start()):
+            return token.start()
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+    raise ExpressionError("this {{ is never closed with }}", start)

@@ -1,0 +1,57 @@
+"""Compiled actions: what governs whether one may run now."""
+
+import re
+from dataclasses import dataclass, replace
+
+from volition_contracts.definition import ActionSpec
+from volition_contracts.definition.actions import LIMIT_PATTERN
+from volition_contracts.definition.plans import DoStep
+from volition_contracts.names import Micros
+from volition_shared.clock import Span
+from volition_shared.expressions import Expression
+from volition_shared.expressions.vocabulary import ANY_KIND
+from volition_shared.program.builder import Builder
+from volition_shared.program.hours import Hours, parse_hours
+from volition_shared.program.steps import all_steps
+
+_PERIODS = {"second": "1s", "minute": "1m", "hour": "1h", "day": "1d", "week": "1w"}
+
+
+@dataclass(slots=True)
+class Action:
+    name: str
+    spec: ActionSpec
+    timeout: Span | None
+    expires: Span | None = None
+    """Of its approval."""
+    ask_when: Expression | None = None
+    limit: tuple[int, Micros] | None = None
+    """At most so many in any stretch of this length."""
+    cooldown: Span | None = None
+    hours: Hours | None = None
+
+
+def compile_action(builder: Builder, name: str, spec: ActionSpec) -> Action:
+    path = ("actions", name)
+    action = Action(name, spec, builder.span((*path, "timeout"), spec.timeout))
+    if spec.approval is not None:
+        names = replace(builder.vocabulary, each=ANY_KIND, names=("args",))
+        action.expires = builder.span((*path, "approval", "expires"), spec.approval.expires)
+        action.ask_when = builder.optional((*path, "approval", "when"), spec.approval.when, names)
+    if spec.limit is not None and (rate := re.fullmatch(LIMIT_PATTERN, spec.limit)):
+        period = builder.span((*path, "limit"), _PERIODS.get(rate[2], rate[2]))
+        action.limit = period and (int(rate[1]), period.fixed)
+    if spec.cooldown is not None:
+        action.cooldown = builder.span((*path, "cooldown", "for"), spec.cooldown.for_)
+        steps = (step for plan in builder.definition.plans.values() for step in all_steps(plan))
+        for step in steps:
+            if isinstance(step, DoStep) and step.do == name and spec.cooldown.per is not None:
+                here = (*path, "cooldown", "per")
+                if not builder.declared(here, "argument", spec.cooldown.per, step.with_):
+                    break
+    if spec.hours is not None:
+        try:
+            action.hours = parse_hours(spec.hours)
+        except ValueError as error:
+            builder.refuse((*path, "hours"), str(error))
+    return action

@@ -1,0 +1,77 @@
+"""Compiled belief declarations."""
+
+import keyword
+from dataclasses import dataclass, replace
+
+from volition_contracts.definition import BeliefSpec, Definition
+from volition_contracts.names import Micros
+from volition_shared.clock import Span
+from volition_shared.expressions import Expression
+from volition_shared.expressions.vocabulary import BUILT_IN_NAMES, BeliefName
+from volition_shared.program.builder import Builder
+
+
+@dataclass(slots=True)
+class Declared:
+    kind: str
+    predicate: str
+    spec: BeliefSpec
+    expires: Span | None = None
+    half_life: Micros | None = None
+    derive: Expression | None = None
+    order: int = 0
+    """A derived belief comes after those that it reads."""
+
+
+def split_name(name: str) -> BeliefName:
+    """`kind.predicate`, or `subject.predicate`, whose subject may hold dots."""
+    subject, _, predicate = name.rpartition(".")
+    return subject, predicate
+
+
+def kinds_of(definition: Definition) -> set[str]:
+    """Those that beliefs declare or refer to, that sources make, and that `on` goals run for."""
+    kinds = {split_name(name)[0] for name in definition.beliefs}
+    for source in definition.sources.values():
+        subjects = [m.subject or "" for m in (source if isinstance(source, list) else [source])]
+        kinds |= {subject.partition(":")[0] for subject in subjects if ":" in subject}
+    kinds |= {goal.each for goal in definition.goals.values() if goal.each and not goal.kind}
+    return {kind for kind in kinds if kind and "{{" not in kind}
+
+
+def compile_beliefs(builder: Builder) -> dict[BeliefName, Declared]:
+    declared = {
+        name: _compile(builder, name, spec) for name, spec in builder.definition.beliefs.items()
+    }
+    needs = {
+        name: sorted(".".join(read) for read in belief.derive.uses.beliefs)
+        for name, belief in declared.items()
+        if belief.derive
+    }
+    for order, name in enumerate(builder.ordered("beliefs", "derive", needs)):
+        if name in declared:
+            declared[name].order = order
+    return {split_name(name): belief for name, belief in declared.items()}
+
+
+def _compile(builder: Builder, name: str, spec: BeliefSpec) -> Declared:
+    path, (kind, predicate) = ("beliefs", name), split_name(name)
+    if not kind.isidentifier() or not predicate.isprintable() or not predicate:
+        message = f"name a belief `kind.predicate`, such as host.cpu, not {name}"
+        builder.refuse(path, message, in_key=True)
+    elif kind in BUILT_IN_NAMES or keyword.iskeyword(kind):
+        builder.refuse(path, f"`{kind}` is a built-in name, and cannot name a kind", in_key=True)
+    if spec.each is not None and spec.each != kind:
+        builder.refuse((*path, "each"), f"{name} can only be derived for `each: {kind}`")
+    if spec.ref is not None:
+        builder.declared((*path, "ref"), "kind", spec.ref, builder.vocabulary.kinds)
+    half_life = builder.span((*path, "half_life"), spec.half_life)
+    names = replace(builder.vocabulary, each=spec.each)
+    return Declared(
+        kind,
+        predicate,
+        spec,
+        builder.span((*path, "expires"), spec.expires),
+        half_life.nominal if half_life else None,
+        builder.optional((*path, "derive"), spec.derive, names),
+    )

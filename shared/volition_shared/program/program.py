@@ -1,0 +1,92 @@
+"""Puts the compiled sections together, and works out what each service needs to hear."""
+
+from zoneinfo import ZoneInfo
+
+from volition_contracts.definition import Definition, PlanSpec
+from volition_shared.clock import MINUTE
+from volition_shared.expressions import Expression, Vocabulary
+from volition_shared.expressions.calls import BUILT_IN_FUNCTIONS
+from volition_shared.problems import DefinitionError
+from volition_shared.program.actions import compile_action
+from volition_shared.program.beliefs import compile_beliefs, kinds_of, split_name
+from volition_shared.program.builder import Builder
+from volition_shared.program.goals import Goal, compile_goals
+from volition_shared.program.plans import Plan, compile_plan
+from volition_shared.program.sources import compile_sources
+from volition_shared.user_code import UserCode
+
+
+class Program:
+    """Shared by every agent of one definition, whatever their parameters. It never changes."""
+
+    def __init__(self, builder: Builder, code: UserCode | None) -> None:
+        definition = self.definition = builder.definition
+        self.text = ""
+        self.code = code
+        self.vocabulary = builder.vocabulary
+        self.zone = ZoneInfo(definition.timezone)
+        cycle = builder.span(("cycle",), definition.cycle)
+        self.cycle = cycle.nominal if cycle else MINUTE
+
+        self.sources = compile_sources(builder)
+        self.beliefs = compile_beliefs(builder)
+        self.belief_uses = builder.take_uses()
+        self.goals = compile_goals(builder)
+        self.goal_uses = builder.take_uses()
+
+        plans = (compile_plan(builder, n, spec, self.goals) for n, spec in definition.plans.items())
+        self.plans = {plan.name: plan for plan in plans if plan is not None}
+        self.actions = {n: compile_action(builder, n, s) for n, s in definition.actions.items()}
+        self.contexts = {name: _context(builder, goal) for name, goal in self.goals.items()}
+        self.plan_uses = builder.take_uses()
+        """What the intention service reads, which takes in triggers, for `run-plan`."""
+        for goal in self.goals.values():
+            if goal.triggered and goal.when is not None:
+                self.plan_uses.add(goal.when.uses)
+        if any(goal.spec.improvise for goal in self.goals.values()):
+            self.plan_uses.beliefs.update(self.beliefs)
+            self.plan_uses.kinds.update(self.vocabulary.kinds)
+
+        self.plans_of: dict[str, list[Plan]] = {name: [] for name in self.goals}
+        for plan in self.plans.values():
+            self.plans_of[plan.goal].append(plan)
+        self.awaited = frozenset().union(*(plan.awaits for plan in self.plans.values()))
+        """The observation types that `wait_for` steps wait for."""
+        self.started_on: dict[str, list[Goal]] = {}
+        for goal in self.goals.values():
+            if goal.spec.on is not None:
+                self.started_on.setdefault(goal.spec.on, []).append(goal)
+
+    def compile_plan(self, name: str, spec: PlanSpec) -> Plan:
+        """One that is not in the definition, checked as if it were. Raises `DefinitionError`."""
+        builder = Builder(self.definition, self.vocabulary)
+        plan = compile_plan(builder, name, spec, self.goals)
+        if plan is None or builder.problems:
+            raise DefinitionError(builder.problems)
+        return plan
+
+
+def compile_program(definition: Definition, code: UserCode | None = None) -> Program:
+    """Raises `DefinitionError`, with every problem that it finds."""
+    vocabulary = Vocabulary(
+        {split_name(name): spec for name, spec in definition.beliefs.items()},
+        kinds_of(definition),
+        tuple(definition.params),
+        code.functions if code else {},
+    )
+    builder = Builder(definition, vocabulary)
+    program = Program(builder, code)
+    for name in vocabulary.functions.keys() & BUILT_IN_FUNCTIONS:
+        builder.refuse(("python",), f"{name} is a built-in function; give yours another name")
+    for n, name in enumerate(definition.llm.may_use if definition.llm else ()):
+        builder.declared(("llm", "may_use", n), "action", name, definition.actions)
+    if builder.problems:
+        raise DefinitionError(builder.problems)
+    return program
+
+
+def _context(builder: Builder, goal: Goal) -> list[Expression]:
+    return [
+        builder.expression(("goals", goal.name, "context", n), text, goal.vocabulary)
+        for n, text in enumerate(goal.spec.context)
+    ]
