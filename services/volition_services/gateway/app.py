@@ -1,0 +1,84 @@
+"""The gateway as an ASGI application."""
+
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.responses import HTMLResponse
+
+from volition_contracts.views import Health
+from volition_services.gateway import reference, refusals
+from volition_services.gateway.access import is_loopback
+from volition_services.gateway.edge import Edge
+from volition_services.gateway.keys import Keys
+from volition_services.gateway.routes import (
+    actions,
+    agents,
+    beliefs,
+    decisions,
+    goals,
+    observations,
+    plans,
+    records,
+    tenants,
+)
+from volition_services.gateway.tenancy import Patience
+from volition_shared.service import Surroundings
+
+_ROUTES = (observations, decisions, beliefs, goals, plans, actions, agents, records, tenants)
+_NOTHING_LOADS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+
+
+class BindingError(ValueError):
+    """The settings would open a server with no API keys to the network."""
+
+
+async def check_binding(surroundings: Surroundings) -> None:
+    settings = surroundings.settings
+    if is_loopback(settings.host) or settings.published_on_loopback:
+        return
+    if not await Keys(surroundings.store).required():
+        raise BindingError(
+            f"with no API keys Volition listens on loopback only, not on {settings.host}; "
+            "make one first, with `volition keys create`"
+        )
+
+
+def create_app(surroundings: Surroundings, patience: Patience | None = None) -> FastAPI:
+    """Set `state.closing` when shutdown begins, so that open streams end."""
+    app = FastAPI(
+        title="Volition",
+        version=version("volition"),
+        description="Publish observations, read decisions, and manage agents.",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.surroundings = surroundings
+    app.state.keys = Keys(surroundings.store)
+    app.state.patience = patience or Patience()
+    app.state.closing = False
+    app.add_middleware(Edge, keys=app.state.keys, settings=surroundings.settings)
+    refusals.install(app)
+    for module in _ROUTES:
+        app.include_router(module.router)
+    app.openapi = cache(lambda: reference.document(app))  # type: ignore[method-assign]
+
+    @app.get("/healthz", tags=["health"])
+    async def health() -> Health:
+        """The process is alive."""
+        return Health()
+
+    @app.get("/readyz", tags=["health"])
+    async def readiness() -> Health:
+        """The agents that were given to `run` take input."""
+        if faults := await surroundings.port.faults():
+            raise refusals.RefusalError(503, "; ".join(faults))
+        return Health()
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> HTMLResponse:
+        return HTMLResponse(reference.page(app.openapi()), headers=_NOTHING_LOADS)
+
+    return app

@@ -1,0 +1,147 @@
+"""Request bodies as observations, and what became of those."""
+
+import asyncio
+import base64
+import json
+import secrets
+from collections.abc import Mapping
+from typing import NoReturn
+from urllib.parse import unquote
+
+from pydantic import ValidationError
+
+from volition_contracts import limits
+from volition_contracts.names import Json
+from volition_contracts.observation import Observation
+from volition_contracts.requests import flaw
+from volition_contracts.ring.intake import Observe, Tally
+from volition_contracts.views import Receipt, Rejection
+from volition_services.gateway.refusals import RefusalError, describe
+from volition_services.gateway.tenancy import Deployed, eventually, parse
+
+_MOST_PROBLEMS = 100
+_TOO_DEEP = f"an observation is limited to {limits.OBSERVATION_DEPTH} levels of nesting"
+_LINES = ("application/x-ndjson", "application/jsonl", "application/jsonlines")
+
+
+def media_type(headers: Mapping[str, str]) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def read_items(headers: Mapping[str, str], body: bytes) -> list[Json]:
+    """A lone observation past a limit is refused. In a list it must not hold up the others."""
+    kind = media_type(headers)
+    if "ce-specversion" in headers and not kind.startswith("application/cloudevents"):
+        sent = _binary_event(headers, body)
+    elif kind in _LINES:
+        return [
+            _json(line, f"line {n}") for n, line in enumerate(body.splitlines(), 1) if line.strip()
+        ]
+    else:
+        sent = _json(body, "the body")
+    if isinstance(sent, list):
+        return sent
+    check_limits(sent)
+    return [sent]
+
+
+def check_limits(item: Json) -> None:
+    if "nested" in (flaw(item) or ""):
+        raise RefusalError(413, _TOO_DEEP)
+    written = json.dumps(item, ensure_ascii=False, separators=(",", ":"))
+    if len(written.encode(errors="replace")) > limits.OBSERVATION_BYTES:
+        size = limits.OBSERVATION_BYTES // 1024
+        raise RefusalError(413, f"an observation is limited to {size} KiB")
+    facts = item.get("facts") if isinstance(item, dict) else None
+    if isinstance(facts, list) and len(facts) > limits.OBSERVATION_FACTS:
+        raise RefusalError(413, f"an observation is limited to {limits.OBSERVATION_FACTS:,} facts")
+
+
+def _not_json(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a JSON number")
+
+
+def _json(text: bytes, what: str) -> Json:
+    try:
+        return json.loads(text, parse_constant=_not_json)
+    except RecursionError:
+        raise RefusalError(413, _TOO_DEEP) from None
+    except ValueError as error:
+        raise RefusalError(400, f"{what} is not JSON: {error}") from None
+
+
+def _binary_event(headers: Mapping[str, str], body: bytes) -> dict[str, Json]:
+    event: dict[str, Json] = {
+        name[3:]: unquote(value) for name, value in headers.items() if name.startswith("ce-")
+    }
+    if kind := media_type(headers):
+        event["datacontenttype"] = headers["content-type"]
+    if not body:
+        return event
+    if kind.endswith(("/json", "+json")):
+        return event | {"data": _json(body, "the body")}
+    try:
+        return event | {"data": body.decode()}
+    except UnicodeDecodeError:
+        return event | {"data_base64": base64.b64encode(body).decode()}
+
+
+def _fit_to_travel(item: Json) -> Json:
+    """What a letter cannot hold goes as JSON text, and so still becomes a dead letter."""
+    try:
+        return json.dumps(item) if flaw(item, 2 * limits.OBSERVATION_DEPTH) else item
+    except RecursionError:
+        raise RefusalError(413, _TOO_DEEP) from None
+
+
+def _evident_problem(item: Json) -> str | None:
+    if isinstance(item, dict) and "specversion" in item:
+        return None
+    try:
+        Observation.model_validate(item)
+    except ValidationError as error:
+        return describe(error.errors())
+    return None
+
+
+def prepare(observe: Observe) -> Receipt:
+    """Make the items fit to travel, and foresee which of them perception will reject."""
+    observe.items = [_fit_to_travel(item) for item in observe.items]
+    receipt = Receipt(received=len(observe.items))
+    for index, item in enumerate(observe.items):
+        if reason := _evident_problem(item):
+            receipt.rejected += 1
+            if len(receipt.problems) < _MOST_PROBLEMS:
+                origin = observe.origins[index] if observe.origins else f"item {index + 1}"
+                receipt.problems.append(Rejection(origin=origin, reason=reason))
+    return receipt
+
+
+async def deliver(agent: Deployed, observe: Observe, wait: bool) -> Receipt:
+    """Store the observations. If perception is slow to answer, the receipt is not `settled`."""
+    many = len(observe.items) > 100
+    receipt = await asyncio.to_thread(prepare, observe) if many else prepare(observe)
+    if not observe.items:
+        return receipt.model_copy(update={"settled": True})
+    if not wait:
+        await agent.send(observe)
+        return receipt
+    observe.receipt = key = secrets.token_hex(12)
+    if observe.origins is None and len(observe.items) > 1:
+        observe.origins = [f"item {n}" for n in range(1, len(observe.items) + 1)]
+    await agent.send(observe)
+    tenancy = agent.tenancy
+    doc = await eventually(
+        lambda: tenancy.get("receipts", agent.name, key), tenancy.patience.effect
+    )
+    if doc is None:
+        return receipt
+    tally = parse(Tally, doc)
+    return Receipt(
+        received=receipt.received,
+        settled=True,
+        repeated=tally.repeated,
+        rejected=tally.rejected,
+        imported_before=tally.imported_before,
+        problems=[Rejection.model_validate(problem) for problem in tally.problems],
+    )

@@ -1,0 +1,64 @@
+"""What every request passes first: the limit on its size, and the rules of a keyless server."""
+
+from fastapi import Request
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from volition_contracts.limits import HTTP_BODY_BYTES
+from volition_services.gateway.access import check_local
+from volition_services.gateway.keys import Keys
+from volition_services.gateway.refusals import RefusalError, problem
+from volition_shared.settings import Settings
+from volition_shared.store.protocol import StoreUnavailableError
+
+_TOO_LARGE = f"the body is larger than the limit of {HTTP_BODY_BYTES // 2**20} MiB"
+# A probe or a scraper names the container as its Host, and must get an answer in an outage.
+_PROBES = ("/healthz", "/readyz", "/metrics")
+
+
+class Edge:
+    def __init__(self, app: ASGIApp, keys: Keys, settings: Settings) -> None:
+        self._app = app
+        self._keys = keys
+        self._settings = settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        try:
+            await self._admit(Request(scope))
+        except RefusalError as refusal:
+            return await problem(refusal.status_code, refusal.detail)(scope, receive, send)
+        size = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size > HTTP_BODY_BYTES:
+                raise RefusalError(413, _TOO_LARGE)
+            return message
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("X-Content-Type-Options", "nosniff")
+                headers.setdefault("Cache-Control", "no-store")
+            await send(message)
+
+        return await self._app(scope, receive_within_limit, send_guarded)
+
+    async def _admit(self, request: Request) -> None:
+        length = request.headers.get("content-length", "")
+        if length.isdecimal() and (len(length) > 18 or int(length) > HTTP_BODY_BYTES):
+            raise RefusalError(413, _TOO_LARGE)
+        if request.scope["path"] in _PROBES:
+            return
+        try:
+            check_local(request, self._settings)
+        except RefusalError:
+            try:
+                if not await self._keys.required():
+                    raise
+            except StoreUnavailableError:
+                raise RefusalError(503, "the store did not answer; try again shortly") from None

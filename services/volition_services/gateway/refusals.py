@@ -1,0 +1,84 @@
+"""Errors, as `application/problem+json`."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from volition_contracts.names import Json
+from volition_contracts.views import Problem
+from volition_shared.core import UnanswerableError
+from volition_shared.problems import DefinitionError
+from volition_shared.service import OverloadedError, UnavailableError
+from volition_shared.store.protocol import StoreUnavailableError
+
+MEDIA_TYPE = "application/problem+json"
+_LONGEST_DETAIL = 8_000
+_RETRY = {"Retry-After": "1"}
+
+log = logging.getLogger(__name__)
+
+
+class RefusalError(HTTPException):
+    """A request that is not carried out, with a sentence that says why."""
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    text = detail[:_LONGEST_DETAIL].encode(errors="backslashreplace").decode()
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def describe(errors: list[Json]) -> str:
+    """Pydantic's errors as text. The input is left out, since it may be huge or private."""
+    lines = []
+    for error in errors[:10]:
+        place = ".".join(str(part) for part in error["loc"] if part != "body")
+        message = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "extra_forbidden":
+            message = "unknown key"
+        elif error["type"] == "model_attributes_type":
+            message = "the body must be a JSON object, sent as application/json"
+        lines.append(f"{place or 'body'}: {message}")
+    return "; ".join(lines)
+
+
+async def _answer(_request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return problem(error.status_code, error.detail, error.headers)
+        case RequestValidationError():
+            errors = list(error.errors())
+            if errors[0]["type"] == "json_invalid":
+                return problem(400, f"the body is not JSON: {errors[0]['ctx']['error']}")
+            return problem(422, describe(errors))
+        case DefinitionError():
+            return problem(422, str(error))
+        case UnanswerableError():
+            return problem(404, str(error))
+        case OverloadedError():
+            return problem(429, str(error) or "the intake is full; try again shortly", _RETRY)
+        case UnavailableError():
+            return problem(503, str(error) or "a service did not answer", _RETRY)
+        case StoreUnavailableError():
+            # The driver's message may name hosts that are the operator's business alone.
+            log.warning("the store did not answer: %s", error)
+            return problem(503, "the store did not answer; try again shortly", _RETRY)
+    return problem(500, "the gateway failed; its log says why")
+
+
+def install(app: FastAPI) -> None:
+    for kind in (
+        HTTPException,
+        RequestValidationError,
+        DefinitionError,
+        UnanswerableError,
+        OverloadedError,
+        UnavailableError,
+        StoreUnavailableError,
+        Exception,
+    ):
+        app.add_exception_handler(kind, _answer)

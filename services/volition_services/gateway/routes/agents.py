@@ -1,0 +1,108 @@
+"""Deploying, steering and removing agents."""
+
+from typing import Literal
+
+from fastapi import Response
+
+from volition_contracts.requests import DeployRequest
+from volition_contracts.ring.commands import Control, Deploy
+from volition_contracts.views import AgentDetail, AgentView, Done, Page
+from volition_services.gateway import presenting
+from volition_services.gateway.definitions import admit
+from volition_services.gateway.paging import Listing, Paged
+from volition_services.gateway.routing import (
+    AgentName,
+    AgentToManage,
+    AgentToRead,
+    TenantToManage,
+    TenantToRead,
+    router_for,
+)
+from volition_services.gateway.tenancy import Deployed, Tenancy, parse
+from volition_shared.records import AgentRecord
+
+router = router_for("agents")
+
+
+@router.get("/agents")
+async def list_agents(tenancy: TenantToRead, window: Paged) -> Page[AgentView]:
+    return await Listing(tenancy, ["agents"], None).page(
+        window, lambda found: presenting.agent(found.agent, parse(AgentRecord, found.doc))
+    )
+
+
+@router.get("/agents/{agent}")
+async def read_agent(agent: AgentToRead) -> AgentDetail:
+    """The agent's definition, and how much it holds."""
+    count = agent.tenancy.count
+    return AgentDetail(
+        **dict(presenting.agent(agent.name, agent.record)),
+        definition=agent.definition.model_dump(mode="json", exclude_unset=True),
+        beliefs=(await count("beliefs", agent.name, "known")).get(True, 0),
+        goals=await count("goals", agent.name, "status"),
+        intentions=await count("intentions", agent.name, "status"),
+        actions=await count("actions", agent.name, "status"),
+    )
+
+
+@router.put("/agents/{agent}", responses={201: {"model": AgentView, "description": "It is new."}})
+async def deploy(
+    agent: AgentName, request: DeployRequest, tenancy: TenantToManage, response: Response
+) -> AgentView:
+    """Start an agent, or give it a new definition. Answers once the agent can be read."""
+    command = admit(request, tenancy)
+    if await tenancy.record(agent) is None:
+        response.status_code = 201
+    await tenancy.send(agent, command)
+    record = await tenancy.once(
+        agent, lambda record: record is not None and _same(record.deploy, command)
+    )
+    assert record is not None
+    return presenting.agent(agent, record)
+
+
+def _same(stored: Deploy, sent: Deploy) -> bool:
+    fields = ("definition", "params", "python", "seed", "trusted")
+    return all(getattr(stored, name) == getattr(sent, name) for name in fields)
+
+
+@router.delete("/agents/{agent}")
+async def remove(agent: AgentToManage) -> Done:
+    """Remove the agent, with all its data."""
+    await remove_agent(agent.tenancy, agent.name)
+    return Done(summary=f"Removed {agent.name}.")
+
+
+async def remove_agent(tenancy: Tenancy, name: str) -> None:
+    before = await tenancy.record(name)
+    await tenancy.send(name, Control("remove", by=tenancy.caller.sign()))
+    life = before.deploy.life if before else None
+    await tenancy.once(name, lambda record: record is None or record.deploy.life != life)
+    await tenancy.system.store.erase(tenancy.name, name)
+
+
+async def _set_paused(agent: Deployed, verb: Literal["pause", "resume"]) -> None:
+    await agent.send(Control(verb, by=agent.tenancy.caller.sign()))
+    await agent.tenancy.once(
+        agent.name, lambda record: record is None or record.paused == (verb == "pause")
+    )
+
+
+@router.post("/agents/{agent}/pause")
+async def pause(agent: AgentToManage) -> Done:
+    """A paused agent keeps its beliefs current, and starts nothing."""
+    await _set_paused(agent, "pause")
+    return Done(summary=f"Paused {agent.name}.")
+
+
+@router.post("/agents/{agent}/resume")
+async def resume(agent: AgentToManage) -> Done:
+    await _set_paused(agent, "resume")
+    return Done(summary=f"Resumed {agent.name}.")
+
+
+@router.post("/agents/{agent}/nudge", status_code=202)
+async def nudge(agent: AgentToManage) -> Done:
+    """Have the agent reconsider now."""
+    await agent.send(Control("nudge", by=agent.tenancy.caller.sign()))
+    return Done(summary=f"Nudged {agent.name}.")

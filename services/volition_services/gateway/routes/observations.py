@@ -1,0 +1,151 @@
+"""Input: observations, webhooks, files and facts that a person tells."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import Query, Request
+
+from volition_contracts.definition.fields import Secret
+from volition_contracts.names import DEFAULT_TENANT, NAME_PATTERN
+from volition_contracts.requests import ImportRequest, TellRequest
+from volition_contracts.ring.intake import Observe
+from volition_contracts.views import Receipt, Rejection
+from volition_services.gateway.access import Caller, offered_key
+from volition_services.gateway.deliveries import check_limits, deliver, media_type, read_items
+from volition_services.gateway.refusals import RefusalError
+from volition_services.gateway.routing import (
+    AgentName,
+    AgentToInform,
+    Filter,
+    Key,
+    Wait,
+    router_for,
+    tenancy_of,
+)
+from volition_services.gateway.tenancy import Deployed, Tenancy
+from volition_shared import webhooks
+from volition_shared.inputs import InputError, read_input
+from volition_shared.permissions import NotAllowedError, Permissions
+from volition_shared.problems import unknown_name
+from volition_shared.secrets import MissingSecretError
+
+router = router_for("observations")
+
+_ANY_JSON = {
+    "description": "An Observation, a CloudEvent, or a list of them. "
+    "A member that is neither becomes a dead letter.",
+    "examples": [{"facts": [{"subject": "host:web1", "predicate": "cpu", "value": 93.5}]}],
+}
+_JSON_TYPES = ("json", "cloudevents+json", "cloudevents-batch+json")
+_OBSERVATIONS = {f"application/{kind}": {"schema": _ANY_JSON} for kind in _JSON_TYPES}
+_FILES = {"application/json": {"schema": {}}, "text/csv": {"schema": {"type": "string"}}}
+
+
+@router.post(
+    "/agents/{agent}/observations",
+    status_code=202,
+    openapi_extra={"requestBody": {"required": True, "content": _OBSERVATIONS}},
+)
+async def observe(agent: AgentToInform, request: Request, wait: Wait = False) -> Receipt:
+    """One observation or a list, received in one instant. CloudEvents may be in binary mode too."""
+    return await deliver(agent, Observe(read_items(request.headers, await request.body())), wait)
+
+
+@router.post("/agents/{agent}/imports", status_code=202)
+async def import_file(agent: AgentToInform, request: ImportRequest, wait: Wait = False) -> Receipt:
+    """Observations that the caller has read from a file, each with its line."""
+    return await deliver(agent, Observe(request.items, request.origins, request.digest), wait)
+
+
+@router.post("/agents/{agent}/tell", status_code=202)
+async def tell(agent: AgentToInform, request: TellRequest, wait: Wait = False) -> Receipt:
+    """One fact, with trust `told`."""
+    fact = request.model_dump(exclude={"by"}, exclude_defaults=True)
+    told = {"source": agent.tenancy.caller.sign(request.by), "trust": "told", "facts": [fact]}
+    receipt = await deliver(agent, Observe([told]), wait)
+    name = f"{request.subject.partition(':')[0]}.{request.predicate}"
+    if name not in (declared := agent.definition.beliefs):
+        nearest = unknown_name("belief", name, declared)
+        receipt.warnings.append(f"the fact is kept, but nothing reads it: {nearest}")
+    return receipt
+
+
+@router.post(
+    "/agents/{agent}/sources/{type}",
+    status_code=202,
+    openapi_extra={
+        "requestBody": {"required": True, "content": _FILES},
+        "security": [{"HTTPBearer": []}, {}],
+    },
+)
+async def receive(
+    request: Request,
+    agent: AgentName,
+    type: Key,
+    tenant: Annotated[
+        str | None, Query(pattern=NAME_PATTERN, description="For a signed webhook with no key.")
+    ] = None,
+    filename: Filter = None,
+    wait: Wait = False,
+) -> Receipt:
+    """A raw webhook body or a file. A source with a `webhook` takes its signature for a key."""
+    target = await _addressee(request, tenant, agent, type)
+    body = await request.body()
+    _verify(target, type, request, body)
+    try:
+        delivery = webhooks.github_observation(type, request.headers, body)
+    except ValueError as error:
+        raise RefusalError(400, str(error)) from None
+    if delivery is not None:
+        check_limits(delivery)
+        return await deliver(target, Observe([delivery]), wait)
+    kind = media_type(request.headers)
+    try:
+        read = await asyncio.to_thread(
+            read_input, body, filename or type, media_type=kind, program=target.program, source=type
+        )
+    except InputError as error:
+        raise RefusalError(422, str(error)) from None
+    observe = read.observe()
+    if filename is None and body.lstrip()[:1] in (b"{", b"["):
+        # A webhook may well say the same thing twice, and mean it both times.
+        observe.digest = None
+    receipt = await deliver(target, observe, wait)
+    unreadable = [Rejection(origin=row.origin, reason=row.reason) for row in read.unreadable]
+    receipt.rejected += len(unreadable)
+    receipt.problems = [*unreadable, *receipt.problems][:100]
+    receipt.warnings += read.warnings
+    return receipt
+
+
+async def _addressee(request: Request, tenant: str | None, name: str, source: str) -> Deployed:
+    state = request.app.state
+    if not offered_key(request) and await state.keys.required():
+        signer = Caller(tenant or DEFAULT_TENANT, (), "webhook")
+        tenancy = Tenancy(state.surroundings, signer, state.patience)
+        if (record := await tenancy.record(name)) is not None:
+            agent = Deployed(tenancy, name, record)
+            if webhooks.webhook_of(agent.definition, source) is not None:
+                return agent
+    tenancy = await tenancy_of(request)
+    tenancy.caller.require("observe")
+    if tenant not in (None, tenancy.name):
+        raise RefusalError(403, f"this caller belongs to the tenant {tenancy.name}")
+    agent = await tenancy.agent(name)
+    if source not in (sources := agent.definition.sources):
+        raise RefusalError(404, unknown_name("source", source, sources))
+    return agent
+
+
+def _verify(agent: Deployed, source: str, request: Request, body: bytes) -> None:
+    if (webhook := webhooks.webhook_of(agent.definition, source)) is None:
+        return
+    tenancy = agent.tenancy
+    allowed = Permissions(tenancy.system.settings, tenancy.name, agent.record.deploy.trusted)
+    try:
+        allowed.secret(Secret(secret=webhook.secret))
+        webhooks.verify(webhook, request.headers, body)
+    except webhooks.SignatureError as error:
+        raise RefusalError(401, str(error)) from None
+    except (NotAllowedError, MissingSecretError) as error:
+        raise RefusalError(503, str(error)) from None

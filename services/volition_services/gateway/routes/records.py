@@ -1,0 +1,119 @@
+"""What is kept of the past: dead letters, the recorded input, and episodes."""
+
+import json
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query, Response
+from fastapi.responses import StreamingResponse
+
+from volition_contracts.names import Json
+from volition_contracts.requests import ResendRequest
+from volition_contracts.ring.intake import Observe
+from volition_contracts.views import DeadLetterView, Page, Receipt
+from volition_services.gateway import presenting
+from volition_services.gateway.deliveries import deliver
+from volition_services.gateway.export import exported
+from volition_services.gateway.paging import Listing, Paged
+from volition_services.gateway.refusals import RefusalError
+from volition_services.gateway.routing import (
+    AgentName,
+    AgentToManage,
+    AgentToRead,
+    Filter,
+    Key,
+    TenantToRead,
+    router_for,
+)
+from volition_services.gateway.tenancy import parse
+from volition_shared.clock import to_micros
+from volition_shared.records import DeadLetter, InputRecord
+
+router = router_for("records")
+
+_LINES = "application/x-ndjson"
+
+
+@router.get("/dead-letters")
+async def list_all_dead_letters(tenancy: TenantToRead, window: Paged) -> Page[DeadLetterView]:
+    """Rejected observations, including those that were sent to an agent that does not exist."""
+    return await Listing(tenancy, ["dead_letters"], None).page(window, presenting.dead_letter)
+
+
+@router.get("/agents/{agent}/dead-letters")
+async def list_dead_letters(
+    agent: AgentName, tenancy: TenantToRead, window: Paged
+) -> Page[DeadLetterView]:
+    page = await Listing(tenancy, ["dead_letters"], agent).page(window, presenting.dead_letter)
+    if not page.items:
+        await tenancy.agent(agent)
+    return page
+
+
+@router.post("/agents/{agent}/dead-letters/{id}/resend", status_code=202)
+async def resend(agent: AgentToManage, id: Key, request: ResendRequest | None = None) -> Receipt:
+    """Send it again, as it was or mended. It leaves the list; if rejected, it comes back as new."""
+    tenancy = agent.tenancy
+    if (doc := await tenancy.get("dead_letters", agent.name, id)) is None:
+        raise RefusalError(404, f"unknown dead letter {id}; it may have been sent again already")
+    letter = parse(DeadLetter, doc)
+    item = letter.payload if request is None or request.observation is None else request.observation
+    receipt = await deliver(agent, Observe([item], [letter.origin or id]), wait=True)
+    await tenancy.system.store.expire("dead_letters", tenancy.name, agent.name, [id])
+    return receipt
+
+
+@router.get(
+    "/agents/{agent}/export",
+    response_class=StreamingResponse,
+    responses={200: {"content": {_LINES: {}}}},
+)
+async def export(
+    agent: AgentToRead, since: datetime | None = None, until: datetime | None = None
+) -> Response:
+    """The recorded input, as JSON Lines that `volition replay` reads."""
+    documents = Listing(agent.tenancy, ["inputs"], agent.name).documents()
+    # Read ahead of the reply, so that an outage is still a 503.
+    first = await anext(documents, None)
+
+    async def chunks() -> AsyncIterator[str]:
+        lines: list[str] = []
+        document = first
+        while document is not None:
+            record = parse(InputRecord, document.doc)
+            if until is not None and record.at > to_micros(until):
+                break
+            if (since is None or record.at >= to_micros(since)) and (line := exported(record)):
+                lines.append(json.dumps(line, ensure_ascii=False) + "\n")
+            if len(lines) == 200:
+                yield "".join(lines)
+                lines = []
+            document = await anext(documents, None)
+        yield "".join(lines)
+
+    return StreamingResponse(chunks(), media_type=_LINES)
+
+
+@router.get("/agents/{agent}/recall")
+async def recall(
+    agent: AgentToRead,
+    text: Annotated[str, Query(max_length=2_000)] = "",
+    subject: Filter = None,
+    outcome: Filter = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    limit: Annotated[int, Query(ge=1, le=100)] = 10,
+) -> Page[dict[str, Json]]:
+    """The episodes nearest in meaning to `text`, best first."""
+    found = await agent.ask(
+        "learning",
+        "recall",
+        text=text,
+        subject=subject,
+        outcome=outcome,
+        since=since and to_micros(since),
+        until=until and to_micros(until),
+        limit=limit,
+    )
+    return Page(items=found, next=None)

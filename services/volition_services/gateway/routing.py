@@ -1,0 +1,85 @@
+"""What routes ask for in their signatures: a caller with some scope, or one of its agents."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.dependencies.models import Dependant
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+
+from volition_contracts.names import NAME_PATTERN
+from volition_contracts.requests import Scope
+from volition_services.gateway.access import identify
+from volition_services.gateway.refusals import RefusalError
+from volition_services.gateway.tenancy import Deployed, Tenancy
+from volition_shared.problems import unknown_name
+
+ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
+
+AgentName = Annotated[str, Path(pattern=NAME_PATTERN)]
+Key = Annotated[str, Path(max_length=300, pattern=ONE_LINE)]
+Filter = Annotated[str | None, Query(max_length=2_000, pattern=ONE_LINE)]
+
+Wait = Annotated[bool, Query(description="Answer once the agent has taken the input in.")]
+
+_BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once the server has API keys."))
+
+
+async def tenancy_of(request: Request) -> Tenancy:
+    state = request.app.state
+    caller = await identify(request, state.keys, state.surroundings.settings)
+    return Tenancy(state.surroundings, caller, state.patience)
+
+
+def _tenant_with(scope: Scope | None) -> Any:
+    async def tenant(request: Request, _documented: Annotated[object, _BEARER]) -> Tenancy:
+        tenancy = await tenancy_of(request)
+        if scope is not None:
+            tenancy.caller.require(scope)
+        return tenancy
+
+    return Depends(tenant)
+
+
+def _agent_with(scope: Scope) -> Any:
+    async def deployed(
+        agent: AgentName, tenancy: Annotated[Tenancy, _tenant_with(scope)]
+    ) -> Deployed:
+        return await tenancy.agent(agent)
+
+    return Depends(deployed)
+
+
+AnyTenant = Annotated[Tenancy, _tenant_with(None)]
+TenantToRead = Annotated[Tenancy, _tenant_with("read")]
+TenantToManage = Annotated[Tenancy, _tenant_with("admin")]
+AgentToRead = Annotated[Deployed, _agent_with("read")]
+AgentToInform = Annotated[Deployed, _agent_with("observe")]
+AgentToAnswer = Annotated[Deployed, _agent_with("approve")]
+AgentToManage = Annotated[Deployed, _agent_with("admin")]
+
+
+def _query_names(dependant: Dependant) -> set[str]:
+    own = {field.alias for field in dependant.query_params}
+    return own.union(*map(_query_names, dependant.dependencies))
+
+
+class _StrictRoute(APIRoute):
+    """Refuses an unknown query parameter: ignored, `?dryrun=true` would run the plan."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        known = _query_names(self.dependant)
+
+        async def handle_strictly(request: Request) -> Response:
+            for name in request.query_params:
+                if name not in known:
+                    raise RefusalError(422, unknown_name("query parameter", name[:100], known))
+            return await handle(request)
+
+        return handle_strictly
+
+
+def router_for(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1", tags=[tag], route_class=_StrictRoute)

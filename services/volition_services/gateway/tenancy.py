@@ -1,0 +1,137 @@
+"""One tenant's view of the system. Routes reach the store and the intake only through it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from volition_contracts.definition import Definition
+from volition_contracts.names import Json
+from volition_contracts.ring.intake import Body, Letter
+from volition_services.gateway.access import Caller
+from volition_services.gateway.refusals import RefusalError
+from volition_shared.core import Question, ServiceName, Write
+from volition_shared.problems import unknown_name
+from volition_shared.program import Program
+from volition_shared.records import AgentRecord
+from volition_shared.service import Surroundings
+
+T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def parse(kind: type[T], doc: Json) -> T:
+    """A stored document as its record."""
+    record: T = _adapter(kind).validate_python(doc)
+    return record
+
+
+@lru_cache(maxsize=64)
+def _definition(text: str) -> Definition:
+    return Definition.model_validate_json(text)
+
+
+async def eventually(look: Callable[[], Awaitable[T | None]], seconds: float) -> T | None:
+    """What `look` finds within that time. Documents are written a little behind the journal."""
+    deadline = time.monotonic() + seconds
+    pause = 0.01
+    while (found := await look()) is None and time.monotonic() < deadline:
+        await asyncio.sleep(pause)
+        pause = min(pause * 1.5, 0.2)
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class Patience:
+    """How many seconds a request waits for the ring."""
+
+    effect: float = 30.0
+    """For a stored command to show in the documents."""
+    lag: float = 2.0
+    """For a document that the caller may have heard of before it was written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tenancy:
+    system: Surroundings
+    caller: Caller
+    patience: Patience
+
+    @property
+    def name(self) -> str:
+        return self.caller.tenant
+
+    async def get(self, collection: str, agent: str, key: str) -> dict[str, Json] | None:
+        found = await self.system.store.get(collection, self.name, agent, key)
+        return found.doc if found else None
+
+    async def find(self, collection: str, agent: str | None, **options: Any) -> list[Write]:
+        return await self.system.store.find(collection, self.name, agent, **options)
+
+    async def count(self, collection: str, agent: str, by: str | None) -> dict[Json, int]:
+        return await self.system.store.count(collection, self.name, agent, by)
+
+    async def send(self, agent: str, body: Body) -> None:
+        await self.system.port.submit([Letter(self.name, agent, body)])
+
+    async def ask(self, service: ServiceName, agent: str, topic: str, **details: Json) -> Json:
+        question = Question(topic, self.name, agent, self.system.now(), details)
+        return await self.system.port.ask(service, question)
+
+    async def record(self, agent: str) -> AgentRecord | None:
+        doc = await self.get("agents", agent, "agent")
+        return None if doc is None else parse(AgentRecord, doc)
+
+    async def once(
+        self, agent: str, ready: Callable[[AgentRecord | None], bool]
+    ) -> AgentRecord | None:
+        """The agent's record, once a command that is already stored shows in it."""
+
+        async def look() -> tuple[AgentRecord | None] | None:
+            record = await self.record(agent)
+            return (record,) if ready(record) else None
+
+        if (found := await eventually(look, self.patience.effect)) is None:
+            late = f"has not taken effect within {self.patience.effect:g} s"
+            raise RefusalError(503, f"the command is stored, but {late}; is perception running?")
+        return found[0]
+
+    async def agent_names(self) -> list[str]:
+        return [found.agent for found in await self.find("agents", None, limit=100_000)]
+
+    async def agent(self, name: str) -> "Deployed":
+        if (record := await self.record(name)) is None:
+            raise RefusalError(404, unknown_name("agent", name, await self.agent_names()))
+        return Deployed(self, name, record)
+
+
+@dataclass(frozen=True, slots=True)
+class Deployed:
+    """An agent that exists, as it stood when the request came."""
+
+    tenancy: Tenancy
+    name: str
+    record: AgentRecord
+
+    @property
+    def definition(self) -> Definition:
+        """Read without compiling, so that it needs no Python file on this machine."""
+        return _definition(self.record.deploy.definition)
+
+    @property
+    def program(self) -> Program:
+        return self.tenancy.system.programs.get(self.record.deploy)
+
+    async def send(self, body: Body) -> None:
+        await self.tenancy.send(self.name, body)
+
+    async def ask(self, service: ServiceName, topic: str, **details: Json) -> Json:
+        return await self.tenancy.ask(service, self.name, topic, **details)

@@ -1,0 +1,269 @@
+"""The client's calls: one for each route of the gateway."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from typing import TYPE_CHECKING, Self, TypeAlias, TypeVar
+
+from pydantic import BaseModel
+
+from volition.client.connection import Connection, route
+from volition.client.stream import DecisionStream
+from volition.client.worker import Handler, Worker
+from volition_contracts import views
+from volition_contracts.decision import Decision
+from volition_contracts.names import Json
+from volition_contracts.observation import Observation
+from volition_contracts.requests import Scope
+
+if TYPE_CHECKING:
+    from volition.agent import Agent
+
+ViewT = TypeVar("ViewT", bound=BaseModel)
+Observable: TypeAlias = Observation | Mapping[str, Json]
+Values: TypeAlias = Mapping[str, Json] | None
+
+
+def _plain(observation: Observable) -> Json:
+    if isinstance(observation, Observation):
+        return observation.model_dump(mode="json", exclude_unset=True)
+    return observation
+
+
+def _of(agent: str | None, collection: str) -> str:
+    return route(collection) if agent is None else route("agents", agent, collection)
+
+
+class Client:
+    """A running Volition. `url` and `api_key` default to `VOLITION_URL` and `VOLITION_API_KEY`.
+
+    `by` names the person whose commands these are. Every call raises `ClientError`. Lists come
+    whole, and take the query parameters of their routes as keywords.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        by: str | None = None,
+        timeout: float = 90,
+    ) -> None:
+        self._connection = Connection(url, api_key, timeout)
+        self._by = by
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+    async def observe(
+        self, agent: str, observations: Observable | Sequence[Observable], *, wait: bool = False
+    ) -> views.Receipt:
+        """Returns once they are stored or, with `wait`, once the agent has taken them in."""
+        several = isinstance(observations, Sequence)
+        body = list(map(_plain, observations)) if several else _plain(observations)  # type: ignore[arg-type]
+        return await self._post(views.Receipt, _of(agent, "observations"), body, wait=wait)
+
+    async def import_items(
+        self, agent: str, items: Sequence[Json], origins: Sequence[str] | None, digest: str | None
+    ) -> views.Receipt:
+        """Observations that were read from a file. The same `digest` again changes nothing."""
+        body = {"items": items, "origins": origins, "digest": digest}
+        return await self._post(views.Receipt, _of(agent, "imports"), body, wait=True)
+
+    async def upload(self, agent: str, source: str, content: bytes, name: str) -> views.Receipt:
+        """Have the server read a file for one of the agent's sources."""
+        path, query = route("agents", agent, "sources", source), {"filename": name, "wait": True}
+        sent = await self._connection.send("POST", path, query, content, "application/octet-stream")
+        return views.Receipt.model_validate(sent)
+
+    async def tell(
+        self, agent: str, subject: str, predicate: str, value: Json, **fact: Json
+    ) -> views.Receipt:
+        """`fact` may hold `confidence` and `remove`."""
+        body = self._signed(subject=subject, predicate=predicate, value=value, **fact)
+        return await self._post(views.Receipt, _of(agent, "tell"), body, wait=True)
+
+    def decisions(
+        self,
+        agent: str,
+        *,
+        type: str | Sequence[str] | None = None,
+        cursor: str | None = None,
+        follow: bool = True,
+        **filters: Json,
+    ) -> DecisionStream:
+        """From the first, from a `cursor`, or with `cursor="now"` only new ones."""
+        return DecisionStream(self._connection, agent, {"type": type, **filters}, cursor, follow)
+
+    async def latest(self, agent: str, count: int, **filters: Json) -> tuple[list[Decision], str]:
+        """The last decisions, oldest first, and the cursor from which to follow on."""
+        path, query = _of(agent, "decisions"), {"order": "newest", **filters}
+        page = await self._get(views.DecisionPage, path, limit=min(count or 1, 1_000), **query)
+        found, position = page.items, page.position
+        while page.next is not None and len(found) < count:
+            page = await self._get(views.DecisionPage, path, limit=1_000, cursor=page.next, **query)
+            found += page.items
+        return found[:count][::-1], position
+
+    async def worker(
+        self, agent: str, handlers: Mapping[str, Handler] | Handler, *, concurrency: int = 16
+    ) -> None:
+        """Carry out the agent's `via: worker` actions until cancelled.
+
+        A handler takes the `action.requested` decision, and may be plain or async.
+        """
+        await Worker(self._connection, agent, handlers, concurrency).run()
+
+    async def deploy(
+        self, agent: "Agent", *, name: str | None = None, params: Values = None
+    ) -> views.AgentView:
+        deploy = agent.deployment(dict(params or {}))
+        python = deploy.python and asdict(deploy.python)
+        definition = agent.definition.model_dump(mode="json", exclude_unset=True)
+        body = self._signed(definition=definition, params=deploy.params, python=python)
+        answer = await self._connection.call("PUT", route("agents", name or agent.name), body)
+        return views.AgentView.model_validate(answer)
+
+    async def agents(self) -> list[views.AgentView]:
+        return await self._list(views.AgentView, route("agents"))
+
+    async def agent(self, agent: str) -> views.AgentDetail:
+        return await self._get(views.AgentDetail, route("agents", agent))
+
+    async def pause(self, agent: str) -> views.Done:
+        return await self._post(views.Done, _of(agent, "pause"))
+
+    async def resume(self, agent: str) -> views.Done:
+        return await self._post(views.Done, _of(agent, "resume"))
+
+    async def nudge(self, agent: str) -> views.Done:
+        return await self._post(views.Done, _of(agent, "nudge"))
+
+    async def remove(self, agent: str) -> views.Done:
+        return await self._delete(route("agents", agent))
+
+    async def remove_tenant(self, tenant: str) -> views.Done:
+        return await self._delete(route("tenant"), confirm=tenant)
+
+    async def assign(
+        self,
+        agent: str,
+        goal: str,
+        subject: str | None = None,
+        *,
+        args: Values = None,
+        additions: Values = None,
+    ) -> views.Done:
+        body = self._signed(goal=goal, subject=subject, args=args or {}, additions=additions)
+        return await self._post(views.Done, _of(agent, "goals"), body)
+
+    async def abandon(self, agent: str, goal: str, subject: str | None = None) -> views.Done:
+        path = route("agents", agent, "goals", goal, "abandon")
+        return await self._post(views.Done, path, self._signed(subject=subject))
+
+    async def run_plan(
+        self,
+        agent: str,
+        plan: str,
+        subject: str | None = None,
+        *,
+        args: Values = None,
+        dry_run: bool = False,
+    ) -> views.PlanRun:
+        body = self._signed(subject=subject, args=args or {}, dry_run=dry_run)
+        return await self._post(views.PlanRun, route("agents", agent, "plans", plan, "run"), body)
+
+    async def approve(
+        self, agent: str, key: str, *, edits: Values = None, note: str | None = None
+    ) -> views.Done:
+        body = self._signed(approve=True, edits=edits or {}, note=note)
+        return await self._post(views.Done, route("agents", agent, "approvals", key), body)
+
+    async def reject(self, agent: str, key: str, *, note: str | None = None) -> views.Done:
+        body = self._signed(approve=False, note=note)
+        return await self._post(views.Done, route("agents", agent, "approvals", key), body)
+
+    async def resolve(
+        self, agent: str, key: str, *, ok: bool, result: Json = None, error: str | None = None
+    ) -> views.Done:
+        body = self._signed(ok=ok, result=result, error=error)
+        return await self._post(views.Done, route("agents", agent, "actions", key, "resolve"), body)
+
+    async def beliefs(self, agent: str, **filters: Json) -> list[views.BeliefView]:
+        return await self._list(views.BeliefView, _of(agent, "beliefs"), **filters)
+
+    async def history(self, agent: str, **filters: Json) -> list[views.HistoryView]:
+        return await self._list(views.HistoryView, _of(agent, "history"), **filters)
+
+    async def goals(self, agent: str, **filters: Json) -> list[views.GoalView]:
+        return await self._list(views.GoalView, _of(agent, "goals"), **filters)
+
+    async def intentions(self, agent: str, **filters: Json) -> list[views.IntentionView]:
+        return await self._list(views.IntentionView, _of(agent, "intentions"), **filters)
+
+    async def plans(self, agent: str) -> list[views.PlanView]:
+        return (await self._get(views.Page[views.PlanView], _of(agent, "plans"))).items
+
+    async def actions(self, agent: str | None = None, **filters: Json) -> list[views.ActionView]:
+        return await self._list(views.ActionView, _of(agent, "actions"), **filters)
+
+    async def approvals(self, agent: str | None = None) -> list[views.ActionView]:
+        return await self._list(views.ActionView, _of(agent, "approvals"))
+
+    async def dead_letters(self, agent: str | None = None) -> list[views.DeadLetterView]:
+        return await self._list(views.DeadLetterView, _of(agent, "dead-letters"))
+
+    async def resend(self, agent: str, letter: str, mended: Json = None) -> views.Receipt:
+        path = route("agents", agent, "dead-letters", letter, "resend")
+        return await self._post(views.Receipt, path, {"observation": _plain(mended)})
+
+    async def recall(self, agent: str, text: str, **filters: Json) -> list[dict[str, Json]]:
+        page = await self._connection.call("GET", _of(agent, "recall"), text=text, **filters)
+        return list(page["items"])
+
+    async def export(
+        self, agent: str, *, since: datetime | None = None, until: datetime | None = None
+    ) -> AsyncIterator[bytes]:
+        """The recorded input, as pieces of a JSON Lines file."""
+        query = {"since": since, "until": until}
+        async with self._connection.open("GET", _of(agent, "export"), query) as response:
+            async for chunk in response.aiter_bytes():
+                yield chunk
+
+    async def why(self, decision: str, agent: str | None = None) -> views.Explanation:
+        owner = () if agent is None else ("agents", agent)
+        return await self._get(views.Explanation, route(*owner, "decisions", decision, "why"))
+
+    async def why_not(self, agent: str, goal: str, subject: str | None = None) -> views.WhyNot:
+        path = route("agents", agent, "goals", goal, "why-not")
+        return await self._get(views.WhyNot, path, subject=subject)
+
+    async def keys(self) -> list[views.KeyView]:
+        return (await self._get(views.Page[views.KeyView], route("keys"))).items
+
+    async def create_key(self, name: str, scopes: Sequence[Scope]) -> views.NewKey:
+        return await self._post(views.NewKey, route("keys"), {"name": name, "scopes": scopes})
+
+    async def revoke_key(self, key_id: str) -> views.Done:
+        return await self._delete(route("keys", key_id))
+
+    def _signed(self, **body: Json) -> dict[str, Json]:
+        return {**body, "by": self._by}
+
+    async def _get(self, view: type[ViewT], path: str, /, **query: Json) -> ViewT:
+        return view.model_validate(await self._connection.call("GET", path, **query))
+
+    async def _post(self, view: type[ViewT], path: str, body: Json = None, **query: Json) -> ViewT:
+        return view.model_validate(await self._connection.call("POST", path, body, **query))
+
+    async def _delete(self, path: str, **query: Json) -> views.Done:
+        return views.Done.model_validate(await self._connection.call("DELETE", path, **query))
+
+    async def _list(self, view: type[ViewT], path: str, /, **query: Json) -> list[ViewT]:
+        return [view.model_validate(item) async for item in self._connection.items(path, **query)]
