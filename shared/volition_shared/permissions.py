@@ -138,7 +138,19 @@ def _action_checks(at: KeyPath, action: ActionSpec, allowed: Permissions) -> Ite
 
 
 def _source_checks(at: KeyPath, source: SourceSpec, allowed: Permissions) -> Iterator[_Check]:
-    for path, secret in secrets.named_in(source, at):
+    if source.webhook is not None:
+        signing = Secret(secret=source.webhook.secret)
+        yield (*at, "webhook", "secret"), partial(allowed.secret, signing)
+    if (poll := source.poll) is None:
+        return
+    place = (*at, "poll", poll.kind)
+    if poll.imap is not None:
+        yield place, partial(allowed.host, *poll.imap.address)
+    if (remote := poll.http or poll.calendar) and isinstance(remote.url, str):
+        yield place, partial(allowed.url, remote.url)
+    if poll.local is not None and poll.local.path is not None:
+        yield place, partial(allowed.path, poll.local.path)
+    for path, secret in secrets.named_in(poll, (*at, "poll")):
         yield path, partial(allowed.secret, secret)
 
 

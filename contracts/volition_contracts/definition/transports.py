@@ -115,7 +115,7 @@ class TransportSpec(Spec):
     bearer: Credential | None = None
     """`http`, `mcp`: a token for the `Authorization` header."""
     query: dict[str, Json] | None = None
-    """`http`: the query string. For GET and HEAD it defaults to the arguments."""
+    """`http`: the query string. For GET, HEAD and DELETE it defaults to the arguments."""
     body: Json = None
     """`http`: text is sent as it is, anything else as JSON. `email`: the text of the mail."""
     json_: Json = Field(None, alias="json")

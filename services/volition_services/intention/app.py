@@ -1,0 +1,30 @@
+"""The intention service: its core, and the runners that carry out what the core releases."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from volition_services.intention.core import IntentionCore
+
+from volition_services.intention.reserving import reserve_quotas
+from volition_services.intention.transports.runner import ActionRunner
+from volition_shared.secrets import redact_logs
+from volition_shared.service import Service, SlowWork, Surroundings
+
+
+@asynccontextmanager
+async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
+    redact_logs()
+    actions = ActionRunner(around)
+    try:
+        yield SlowWork(
+            runners={
+                "action": actions,
+                "reserve": partial(reserve_quotas, around),
+            }
+        )
+    finally:
+        await actions.close()
+
+
+SERVICE = Service("intention", IntentionCore, slow_work)

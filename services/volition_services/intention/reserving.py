@@ -1,0 +1,14 @@
+"""Runs `reserve` jobs: the limits and cooldowns that a tenant's agents share."""
+
+from volition_contracts.ring.feedback import JobDone
+from volition_shared.core import Job
+from volition_shared.reservations import Quota, reserve
+from volition_shared.service import Surroundings
+
+
+async def reserve_quotas(around: Surroundings, job: Job) -> JobDone:
+    quotas = [Quota(q["name"], q["count"], q["window"]) for q in job.payload["quotas"]]
+    book = f"actions/{job.payload.get('book', '')}"
+    until = await reserve(around.store, job.tenant, job.payload["key"], quotas, around.now(), book)
+    result = {"granted": True} if until is None else {"granted": False, "until": until}
+    return JobDone(job.id, "ok", result)

@@ -1,0 +1,108 @@
+"""One try at one action, as a transport sees it, and the ways in which it can go wrong."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from volition_contracts.definition.actions import ActionSpec
+from volition_contracts.definition.agent import Definition
+from volition_contracts.definition.fields import Secret
+from volition_contracts.names import Json, Micros
+from volition_contracts.ring.commands import Deploy
+from volition_shared.permissions import Permissions
+from volition_shared.secrets import as_secret
+from volition_shared.service import Surroundings
+from volition_shared.transport_templates import Escape, Filler
+
+
+class ActionError(Exception):
+    outcome: ClassVar[Literal["refused", "failed", "untouched", "cut_off"]]
+
+    def __init__(self, message: str, retry_after: Micros | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class RefusedError(ActionError):
+    """Trying again would change nothing."""
+
+    outcome = "refused"
+
+
+class UntouchedError(ActionError):
+    """It is known to have done nothing, so any action may be repeated."""
+
+    outcome = "untouched"
+
+
+class FailedError(ActionError):
+    """It reported a failure, and may have done part of its work."""
+
+    outcome = "failed"
+
+
+class CutOffError(ActionError):
+    """Nobody knows how it ended."""
+
+    outcome = "cut_off"
+
+
+@dataclass(slots=True)
+class Call:
+    tenant: str
+    agent: str
+    key: str
+    attempt: int
+    action: str
+    args: dict[str, Json]
+    deploy: Deploy
+    definition: Definition
+    around: Surroundings
+    begin: Callable[[], Awaitable[None]]
+    """Await it just before the effect. It claims the try, and raises if another runner has."""
+    timer: asyncio.Timeout | None = None
+    running: asyncio.Future[Json] | None = None
+    """Work that outlives the timeout, and may give a late result."""
+
+    @property
+    def spec(self) -> ActionSpec:
+        return self.definition.actions[self.action]
+
+    @property
+    def params(self) -> dict[str, Json]:
+        return self.definition.params | self.deploy.params
+
+    @property
+    def filler(self) -> Filler:
+        return Filler(self.args, self.params, self.around.now())
+
+    @property
+    def allowed(self) -> Permissions:
+        return Permissions(self.around.settings, self.tenant, self.deploy.trusted)
+
+    def stop_timer(self) -> None:
+        """The outcome is known, so a slow goodbye must not turn it into a timeout."""
+        if self.timer is not None and not self.timer.expired():
+            self.timer.reschedule(None)
+
+    def text(
+        self, template: str | Secret, escape: Escape | None = None, *, strict: bool = False
+    ) -> str:
+        """A key of the action as text. `escape` is applied to each `{{ }}` in longer text."""
+        if isinstance(template, Secret):
+            return self.allowed.reveal(template)
+        return self.filler.text(template, escape, strict=strict)
+
+    def value(self, template: Json) -> Json:
+        """A key of the action, filled in. Only the file can name a secret: arguments stay data."""
+        if secret := as_secret(template):
+            return self.allowed.reveal(secret)
+        match template:
+            case str():
+                return self.filler.fill(template)
+            case dict():
+                return {name: self.value(item) for name, item in template.items()}
+            case list():
+                return [self.value(item) for item in template]
+        return template

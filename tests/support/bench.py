@@ -1,0 +1,64 @@
+"""Action runners over a store in memory, with no ring around them."""
+
+import asyncio
+import itertools
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tests.support.servers import PATIENCE
+from volition_contracts.ring.commands import Deploy, PythonFile
+from volition_contracts.ring.feedback import JobDone
+from volition_contracts.ring.intake import Letter
+from volition_services.intention.transports.runner import ActionRunner
+from volition_shared.core import Job
+from volition_shared.program import Programs
+from volition_shared.service import Surroundings
+from volition_shared.settings import Settings
+from volition_shared.store.memory import MemoryStore
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+async def eventually(condition: Callable[[], object]) -> None:
+    async with asyncio.timeout(PATIENCE):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+class Bench:
+    """It is also the runners' port, and keeps what they submit in `letters`."""
+
+    def __init__(self, store: Any = None, **settings: Any) -> None:
+        self.store = store or MemoryStore()
+        self.letters: list[Letter] = []
+        self.around = Surroundings(Settings(**settings), self.store, Programs(), self, now)
+        self.runner = ActionRunner(self.around)
+        self._numbers = itertools.count(1)
+
+    async def submit(self, letters: Sequence[Letter]) -> None:
+        self.letters += letters
+
+    def job(
+        self,
+        spec: dict[str, Any],
+        args: dict[str, Any] | None = None,
+        *,
+        name: str = "act",
+        python: PythonFile | None = None,
+        trusted: bool = True,
+        stubbed: bool = False,
+    ) -> Job:
+        definition = {"agent": "a", "params": {"team": "blue"}, "actions": {name: spec}}
+        deploy = Deploy(json.dumps(definition), python=python, trusted=trusted)
+        key = f"key-{next(self._numbers)}"
+        payload = {"key": key, "attempt": 1, "action": name, "args": args or {}}
+        payload |= {"deploy": asdict(deploy), "stubbed": stubbed}
+        return Job(f"{key}/1", "action", "default", "a", now(), payload)
+
+    async def run(self, *args: Any, **options: Any) -> JobDone:
+        return await self.runner(self.job(*args, **options))
