@@ -7,9 +7,10 @@ from volition_contracts.definition.agent import Definition
 from volition_contracts.definition.transports import KEYS
 from volition_contracts.names import Json
 from volition_shared.expressions import ExpressionError
-from volition_shared.problems import KeyPath, Problem
+from volition_shared.problems import KeyPath, Problem, unknown_name
 from volition_shared.secrets import as_secret
 from volition_shared.transport_templates import compiled
+from volition_shared.user_code import UserCode
 
 _FIXED = ("command", "method", "schema")
 
@@ -24,6 +25,21 @@ def problems(definition: Definition) -> list[Problem]:
         if action.schema_ is not None:
             found += _in_schema(("actions", name, "schema"), action.schema_)
     return found
+
+
+def missing_functions(definition: Definition, code: UserCode | None) -> list[Problem]:
+    """The `via: python` actions that the agent's Python file does not define."""
+    return [
+        Problem(
+            ("actions", name),
+            unknown_name("@volition.action", name, code.actions)
+            if code
+            else "`via: python` needs a `python` file at the top of the agent file",
+            in_key=True,
+        )
+        for name, action in definition.actions.items()
+        if action.via == "python" and not (code and name in code.actions)
+    ]
 
 
 def _in_templates(path: KeyPath, value: Json, definition: Definition) -> Iterator[Problem]:

@@ -3,7 +3,8 @@ from pydantic import ValidationError
 
 from volition_contracts.definition import Definition
 from volition_contracts.definition.actions import ActionSpec
-from volition_shared.transport_checks import problems
+from volition_shared.transport_checks import missing_functions, problems
+from volition_shared.user_code import UserCode
 
 HTTP = {"via": "http", "url": "https://api.example/a"}
 EMAIL = {"via": "email", "from": "a@b.example", "smtp": {"host": "mail.example"}}
@@ -61,3 +62,11 @@ def test_templates_read_only_args_and_params():
     ]
     assert "read only `args` and `params`" in found[0].message
     assert "did you mean" in found[1].message
+
+
+def test_a_python_action_needs_its_function():
+    definition = Definition(agent="a", actions={"restart": {"via": "python"}})
+    assert missing_functions(definition, UserCode({}, {"restart": print})) == []
+    [misspelt] = missing_functions(definition, UserCode({}, {"restrat": print}))
+    [no_file] = missing_functions(definition, None)
+    assert "did you mean restrat?" in misspelt.message and "`python` file" in no_file.message

@@ -33,12 +33,13 @@ async def perform(call: Call) -> Json:
     from mcp import MCPError, types
 
     tool = call.text(call.spec.tool or call.action)
+    meta: Json = {KEY_FIELD: call.key}
     answer: CallToolResult | MCPError | None = None
     try:
         async with _over_stdio(call) if call.spec.command else _over_http(call) as client:
             await call.begin()
             try:
-                answer = await client.call_tool(tool, call.args, meta={KEY_FIELD: call.key})
+                answer = await client.call_tool(tool, call.args, meta=meta)
             except MCPError as error:
                 if error.code not in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
                     raise
