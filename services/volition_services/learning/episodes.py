@@ -1,0 +1,48 @@
+"""Outcomes and reviews, put into words."""
+
+from volition_contracts.decision import Decision
+from volition_contracts.names import Micros
+from volition_contracts.ring.events import Outcome
+from volition_shared.lessons import Episode
+from volition_shared.program import Program
+
+_ENDINGS = {"succeeded": "succeeded", "failed": "failed", "dropped": "was dropped"}
+_LONGEST = 4_000
+
+
+def of_outcome(id: str, at: Micros, outcome: Outcome, program: Program, said: str) -> Episode:
+    """`said` is the summary of the decision that ended it, which has the particulars."""
+    goal, plan = program.goals.get(outcome.goal), program.plans.get(outcome.plan)
+    where = f" for {outcome.subject}" if outcome.subject else ""
+    why = f" ({outcome.reason})" if outcome.reason else ""
+    parts = [f"Plan {outcome.plan} {_ENDINGS[outcome.status]}{why} on goal {outcome.goal}{where}."]
+    if goal is not None and goal.spec.description:
+        parts.append(f"Goal: {goal.spec.description}")
+    if plan is not None and plan.spec.description and not (goal and goal.triggered):
+        parts.append(f"Plan: {plan.spec.description}")
+    if outcome.actions:
+        parts.append(f"Actions: {', '.join(dict.fromkeys(outcome.actions))}.")
+    if goal is not None and goal.spec.context:
+        parts.append(f"Context: {outcome.context}.")
+    if outcome.status == "failed" and said:
+        parts.append(said)
+    return Episode(
+        id,
+        at,
+        "outcome",
+        " ".join(parts)[:_LONGEST],
+        outcome.cause,
+        outcome.subject,
+        outcome.goal,
+        outcome.plan,
+        outcome.status,
+        outcome.reason,
+    )
+
+
+def of_review(id: str, at: Micros, review: Decision) -> Episode:
+    found = review.data.model_extra or {}
+    parts = [review.data.summary]
+    for key in ("gaps", "stalled", "root_causes", "opportunities", "strategies"):
+        parts += [item if isinstance(item, str) else item["summary"] for item in found.get(key, ())]
+    return Episode(id, at, "review", " ".join(parts)[:_LONGEST], review.id)
