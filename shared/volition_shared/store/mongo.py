@@ -36,7 +36,7 @@ from volition_shared.store.protocol import (
 )
 from volition_shared.store.values import field_name, pack, unpack
 
-_ALIVE = {"_deleted": {"$exists": False}}
+_ALIVE: Row = {"_deleted": {"$exists": False}}
 _SNAPSHOTS = "snapshots"
 """The journal is not trimmed while this space has a register."""
 _LONGEST_SNAPSHOT = 6 * HOUR
@@ -128,7 +128,7 @@ class MongoStore:
     async def count(
         self, collection: str, tenant: str, agent: str | None, by: str | None = None
     ) -> dict[Json, int]:
-        pipeline = [
+        pipeline: list[Row] = [
             {"$match": between(*search_range(tenant, agent, "", None, False)) | _ALIVE},
             {"$group": {"_id": f"${field_name(by)}" if by else None, "count": {"$sum": 1}}},
         ]

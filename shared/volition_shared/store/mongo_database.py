@@ -19,7 +19,7 @@ from volition_contracts.names import Json, Micros
 from volition_shared.clock import DAY
 from volition_shared.store.format import steps_after
 from volition_shared.store.protocol import StoreRefusedError, StoreUnavailableError
-from volition_shared.store.values import pack, unpack
+from volition_shared.store.values import pack, pack_briefly, unpack
 
 Row: TypeAlias = dict[str, Any]
 Collection: TypeAlias = AsyncIOMotorCollection[Any]
@@ -116,7 +116,7 @@ class Database:
 
     def encode(self, marks: Row, doc: dict[str, Json]) -> tuple[RawBSONDocument, list[Row]]:
         """A document with the store's own fields, and the parts that must be stored before it."""
-        packed = pack(doc)
+        packed = pack_briefly(doc)
         for name in packed:
             if name[:1] == "_":
                 simple = {key: pack(value) for key, value in doc.items() if _is_field(key, value)}

@@ -8,6 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Sequence
 from functools import cache
+from typing import Any
 
 from pymongo import ReplaceOne
 from pymongo.errors import BulkWriteError, DuplicateKeyError
@@ -104,7 +105,7 @@ class Writer:
                 await _ignoring_duplicates(target.insert_many(rows, ordered=False))
                 continue
             older = {"_number": {"$lt": number}}
-            changes = [
+            changes: list[ReplaceOne[Any]] = [
                 ReplaceOne({"_id": id_} | older, row, upsert=True)
                 for id_, row in zip(ids, rows, strict=True)
             ]

@@ -23,7 +23,7 @@ from volition_shared.store.protocol import (
     Versioned,
 )
 from volition_shared.store.sqlite_file import FILE_NAME, Session, field, prepare, transaction
-from volition_shared.store.values import field_name, pack, unpack
+from volition_shared.store.values import field_name, pack, pack_briefly, unpack
 
 _PAGE = 1000
 _KEY = "substr(id, instr(id, ' ') + instr(substr(id, instr(id, ' ') + 1), ' ') + 1)"
@@ -43,7 +43,7 @@ _text = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=("
 def _batches(writes: Iterable[Write]) -> list[str]:
     scope = cache(keys.scope)
     rows = [
-        (collection, keys.id_in(scope(tenant, agent), key), pack(doc))
+        (collection, keys.id_in(scope(tenant, agent), key), doc and pack_briefly(doc))
         for collection, tenant, agent, key, doc in writes
     ]
     return [_text(rows[start : start + 5 * _PAGE]) for start in range(0, len(rows), 5 * _PAGE)]

@@ -157,9 +157,13 @@ class Session:
         """Commits, and gives the number of rows changed."""
         return await self.run(lambda db: db.execute(sql, values).rowcount)
 
+    def _disconnect(self) -> None:
+        if self._db:
+            self._db.close()
+
     async def close(self) -> None:
         if not self._closed:
             self._closed = True
-            closed = self._thread.submit(lambda: self._db and self._db.close())
+            closed = self._thread.submit(self._disconnect)
             self._thread.shutdown(wait=False)
             await asyncio.shield(asyncio.wrap_future(closed))

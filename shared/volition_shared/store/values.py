@@ -7,6 +7,7 @@ document stays readable.
 import json
 import math
 import re
+from collections.abc import Iterable
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -15,6 +16,31 @@ from volition_contracts.names import Json
 _DEEPEST = 64
 """MongoDB refuses more than 100 levels."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def pack_briefly(doc: dict[str, Json]) -> Json:
+    """For a document that is encoded at once. Most need no change, and so no copy."""
+    return doc if _plain_keys(doc) and _fit(doc.values(), 1) else pack(doc)
+
+
+def _fit(values: Iterable[Json], depth: int) -> bool:
+    for value in values:
+        kind = type(value)
+        if kind is str:
+            if value.isascii() or not _SURROGATE.search(value):
+                continue
+        elif kind is int or kind is float:
+            if -9.2e18 < value < 9.2e18:
+                continue
+        elif value is None or kind is bool:
+            continue
+        elif kind is dict:
+            if depth < _DEEPEST and _plain_keys(value) and _fit(value.values(), depth + 1):
+                continue
+        elif kind is list and depth < _DEEPEST and _fit(value, depth + 1):
+            continue
+        return False
+    return True
 
 
 def pack(value: Json, depth: int = 0) -> Json:
