@@ -1,0 +1,66 @@
+# Each target installs what it needs into $(VENV), so Python 3.11 or later and make are enough.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+COMPOSE ?= docker compose
+WORKERS ?= 2
+# In CI a test fails for lack of its program. Elsewhere the large and rarely needed ones are skipped.
+PROGRAMS ?= nats-server mongod $(if $(filter true 1,$(CI)),mailpit docker-compose llama-server)
+
+.PHONY: help demo test lint chaos bench up down servers pins
+
+help:
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+
+demo: $(VENV)/.runtime ## tell a short story, with no server, key or model
+	@$(BIN)/volition demo
+
+test: $(VENV)/.development servers ## run the tests; ARGS go to pytest
+	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
+
+lint: $(VENV)/.development ## check style, types and imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+chaos: $(VENV)/.development servers ## run the long fault test
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: $(VENV)/.development servers ## measure throughput and delay
+	$(BIN)/python -m benchmarks $(ARGS)
+
+up: ## start the stack in Docker, with an example agent
+	$(COMPOSE) up --build --detach --wait
+	$(COMPOSE) exec -T gateway volition deploy /agents/example.yaml
+	@echo "Volition is at http://127.0.0.1:8710"
+
+down: ## stop the stack, and keep its data
+	$(COMPOSE) down
+
+servers: ## fetch the servers that tests run, where they are not installed
+	@$(PYTHON) infra/fetch_servers.py $(PROGRAMS) || echo "Tests that need it cannot run." >&2
+
+pins: ## pin the newest versions that pyproject.toml allows
+	$(PYTHON) -m venv --clear .venv-pins
+	.venv-pins/bin/python -m pip install --quiet --no-compile --editable '.[dev]'
+	.venv-pins/bin/python -m pip freeze --exclude-editable > .venv-pins/pins
+	{ head -n 1 constraints.txt; cat .venv-pins/pins; } > .venv-pins/constraints.txt
+	mv .venv-pins/constraints.txt constraints.txt
+	rm -r .venv-pins
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Volition needs Python 3.11 or later; name one, as in: make demo PYTHON=python3.12")'
+	@$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Volition into $(VENV)" >&2
+	@$(INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Volition and its development tools into $(VENV)" >&2
+	@$(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@touch $@ $(VENV)/.runtime
