@@ -1,0 +1,141 @@
+"""An agent's definition, from a file or from Python."""
+
+import io
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from ruamel.yaml import YAML
+
+from volition_contracts.definition import Definition
+from volition_contracts.ring.commands import Deploy, PythonFile
+from volition_shared import user_code
+from volition_shared.agentfile import Document, FileError, read_yaml
+from volition_shared.agentfile.definitions import as_text, check
+from volition_shared.agentfile.warnings import warnings
+from volition_shared.problems import DefinitionError, Problem, unknown_name
+from volition_shared.program import Program
+
+
+class AgentError(ValueError):
+    """A definition is not valid. The message has one line for each problem."""
+
+    @property
+    def problems(self) -> list[str]:
+        return str(self).split("\n")
+
+
+class Agent:
+    """A definition, and the folder that its paths are relative to.
+
+    `definition` may be changed in place. It is checked again whenever the agent is used.
+    """
+
+    def __init__(self, definition: Definition, *, folder: str | Path = ".") -> None:
+        self.definition = definition
+        self.folder = Path(folder).absolute()
+        self._origin: tuple[Document, str] | None = None
+        self._checked: tuple[str, PythonFile | None, Program] | None = None
+
+    @classmethod
+    def from_file(cls, path: str | Path) -> Self:
+        """Read and check YAML or JSON. Raises `AgentError`, with file, line and column."""
+        try:
+            return cls._from_document(read_yaml(path))
+        except FileError as error:
+            raise AgentError(str(error)) from None
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any], *, folder: str | Path = ".") -> Self:
+        """Check the same keys as a file has. Raises `AgentError`."""
+        try:
+            return cls._from_data(dict(data) if isinstance(data, Mapping) else data, Path(folder))
+        except DefinitionError as error:
+            raise AgentError(str(error)) from None
+
+    @classmethod
+    def _from_document(cls, document: Document) -> Self:
+        try:
+            agent = cls._from_data(document.value, Path(document.name).parent)
+        except DefinitionError as error:
+            raise AgentError("\n".join(document.describe(error.problems))) from None
+        agent._origin = (document, as_text(agent.definition))
+        return agent
+
+    @classmethod
+    def _from_data(cls, data: object, folder: Path) -> Self:
+        program = check(data, lambda name: user_code.load(user_code.pin(folder / name)))
+        agent = cls(program.definition.model_copy(deep=True), folder=folder)
+        agent._checked = (as_text(program.definition), agent._python(), program)
+        return agent
+
+    @property
+    def name(self) -> str:
+        return self.definition.agent
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is valid but looks like a mistake, and what is skipped for lack of a model."""
+        program = self._program()
+        model = bool(os.environ.get("VOLITION_MODEL"))
+        found = warnings(program, model=model)
+        if self._origin and self._origin[1] == as_text(self.definition):
+            marked = (Problem(p.path, f"warning: {p.message}", p.offset, p.in_key) for p in found)
+            return self._origin[0].describe(marked)
+        return [str(problem) for problem in found]
+
+    def to_dict(self) -> dict[str, Any]:
+        """As a file would have it, without the keys that are at their defaults."""
+        data: dict[str, Any] = json.loads(as_text(self._program().definition))
+        return data
+
+    def save(self, path: str | Path) -> None:
+        """Write YAML, or JSON if the name ends in `.json`. Paths in it are written as they are."""
+        data = self.to_dict()
+        text = io.StringIO()
+        if Path(path).suffix.lower() == ".json":
+            print(json.dumps(data, ensure_ascii=False, indent=2), file=text)
+        else:
+            writer = YAML()
+            writer.width = 2**20
+            writer.indent(mapping=2, sequence=4, offset=2)
+            writer.dump(data, text)
+        Path(path).write_text(text.getvalue(), encoding="utf-8")
+
+    def deployment(self, params: Mapping[str, Any] | None = None) -> Deploy:
+        """The command that starts this agent. Raises `AgentError`."""
+        definition = self._program().definition.model_copy(deep=True)
+        for name in params or ():
+            if name not in definition.params:
+                raise AgentError(unknown_name("parameter", name, definition.params))
+        for source in definition.sources.values():
+            for mapping in source if isinstance(source, list) else [source]:
+                if mapping.poll and (local := mapping.poll.local):
+                    local.path = str(self.folder / local.path)
+        try:
+            return Deploy(
+                as_text(definition), json.loads(as_text(dict(params or {}))), self._python()
+            )
+        except DefinitionError as error:
+            raise AgentError(str(error)) from None
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name}>"
+
+    def _python(self) -> PythonFile | None:
+        name = self.definition.python
+        return user_code.pin(self.folder / name) if name else None
+
+    def _program(self) -> Program:
+        try:
+            text, python = as_text(self.definition), self._python()
+            if self._checked is None or self._checked[:2] != (text, python):
+                program = check(
+                    json.loads(text), lambda name: user_code.load(user_code.pin(self.folder / name))
+                )
+                self._checked = (text, python, program)
+        except (DefinitionError, user_code.UserCodeError) as error:
+            raise AgentError(str(error)) from None
+        return self._checked[2]
