@@ -94,8 +94,8 @@ def _made_up_uid(event: Component) -> str:
 
 def _start(event: Component, zone: tzinfo) -> Micros | None:
     try:
-        return _micros(event["DTSTART"].dt, zone)
-    except (KeyError, AttributeError, TypeError, ValueError):
+        return _micros(_when(event, "DTSTART"), zone)
+    except (IndexError, AttributeError, TypeError, ValueError):
         return None
 
 
@@ -155,8 +155,8 @@ def _check(event: Component) -> None:
 
 def _match_whole_days(event: Component, master: Component) -> None:
     """Exchange and Apple name a whole-day occurrence by its local midnight."""
-    if "RECURRENCE-ID" in event and not isinstance(master["DTSTART"].dt, datetime):
-        moved = event["RECURRENCE-ID"].dt
+    if "RECURRENCE-ID" in event and not isinstance(_when(master, "DTSTART"), datetime):
+        moved = _when(event, "RECURRENCE-ID")
         if isinstance(moved, datetime):
             event["RECURRENCE-ID"] = vDDDTypes(moved.date())
 
@@ -179,6 +179,11 @@ def _address(text: str) -> str:
 def _all(component: Component, name: str) -> list[Any]:
     found = component.get(name, [])
     return found if isinstance(found, list) else [found]
+
+
+def _when(component: Component, name: str) -> date:
+    moment: date = _all(component, name)[0].dt
+    return moment
 
 
 def _text(component: Component, name: str) -> str | None:

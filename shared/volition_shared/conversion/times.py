@@ -27,9 +27,23 @@ _CLOCK = re.compile(
 )
 _ZONE_HOURS = {
     **dict.fromkeys(("z", "ut", "utc", "gmt", "wet"), 0),
-    "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10,
-    "aedt": 11, "edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7,
-    "pdt": -7, "pst": -8,
+    "west": 1,
+    "bst": 1,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "jst": 9,
+    "aest": 10,
+    "aedt": 11,
+    "edt": -4,
+    "est": -5,
+    "cdt": -5,
+    "cst": -6,
+    "mdt": -6,
+    "mst": -7,
+    "pdt": -7,
+    "pst": -8,
 }
 _MONTH_NAMES = (
     "january januar janvier enero",

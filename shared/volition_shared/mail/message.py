@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from email import message_from_bytes
 from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
@@ -87,11 +88,10 @@ def _addresses(message: Message, name: str) -> list[tuple[str, str]]:
 
 def _date(message: Message) -> str | None:
     text = header(message, "date")
-    for read in (lambda: to_micros(parsedate_to_datetime(text)), lambda: read_time(text)):
-        try:
-            return to_iso(read())
-        except (ValueError, OverflowError):
-            continue
+    with suppress(ValueError, OverflowError):
+        return to_iso(to_micros(parsedate_to_datetime(text)))
+    with suppress(ValueError):
+        return to_iso(read_time(text))
     return None
 
 

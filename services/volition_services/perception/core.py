@@ -1,0 +1,169 @@
+"""Whatever the intake holds in, moments out."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from volition_contracts.names import DEFAULT_TENANT, NAME_PATTERN, Json, Micros
+from volition_contracts.ring.commands import (
+    Abandon,
+    Adopt,
+    Answer,
+    Assign,
+    Command,
+    Control,
+    Deploy,
+    Resolve,
+)
+from volition_contracts.ring.feedback import Believe, JobDone, Pursue
+from volition_contracts.ring.intake import Body, Observe, Published, Tally
+from volition_services.perception import batches, deploying, observing, polls, relaying, schedules
+from volition_services.perception.agent import AGENTS, POLLS, SCHEDULES, STATE, Agent
+from volition_services.perception.desk import LOGS, Address, Desk, fields_of
+from volition_shared.conversion import quote
+from volition_shared.core import Changes, Job, Output, Question, UnanswerableError, Write
+from volition_shared.observations import Rejection, parse
+from volition_shared.program import Programs
+
+MISADDRESSED = "_misaddressed"
+"""Stands for an agent's name in a dead letter whose address holds none."""
+_NAME = re.compile(NAME_PATTERN)
+
+
+class PerceptionCore:
+    state = STATE
+    logs = LOGS
+
+    def __init__(self, programs: Programs) -> None:
+        self._desk = Desk(programs)
+
+    def restore(self, docs: Iterable[Write], clock: Micros) -> None:
+        desk = self._desk
+        desk.now = clock
+        for write in sorted(docs, key=lambda it: (it.collection != AGENTS, it.key)):
+            address = write.tenant, write.agent
+            if write.doc is None:
+                continue
+            if write.collection == AGENTS:
+                desk.agents[address] = Agent.from_record(*address, write.doc)
+            elif address in desk.agents:
+                desk.agents[address].load(write.collection, write.key, write.doc)
+        desk.restore_timers()
+
+    def receive(self, tenant: str, agent: str, body: Body | Published, at: Micros) -> None:
+        self.advance(at)
+        desk, address = self._desk, (tenant, agent)
+        desk.begin(at)
+        try:
+            if (known := desk.agents.get(address)) is not None:
+                self._take(known, body)
+            else:
+                self._take_stray(address, body)
+        except Exception as error:  # One agent's fault stays its own.
+            reason = f"perception could not handle it ({type(error).__name__}: {error})"
+            letter = desk.bury(_valid(address), reason, repr(body), None)
+            summary = f"An input became a dead letter: {reason}."
+            desk.decide(
+                _valid(address), "error", summary, [], reason="internal", dead_letter=letter.id
+            )
+
+    def advance(self, before: Micros) -> None:
+        desk, instant = self._desk, None
+        while timer := desk.pop_timer(before):
+            due, agent, collection, key = timer
+            if due != instant:
+                desk.begin(instant := due)
+            if collection == SCHEDULES:
+                schedules.fire(desk, agent, key, before)
+            elif collection == POLLS:
+                polls.start(desk, agent, key)
+            else:
+                batches.expire(desk, agent, key)
+
+    def next_due(self) -> Micros | None:
+        return self._desk.next_due()
+
+    def drain(self) -> Output:
+        output, self._desk.output = self._desk.output, Output()
+        return output
+
+    def changes(self) -> Changes:
+        return self._desk.changes()
+
+    def open_jobs(self) -> list[Job]:
+        return [
+            polls.job_of(agent, key)
+            for _, agent in sorted(self._desk.agents.items())
+            for key, poll in sorted(agent.polls.items())
+            if poll.job is not None
+        ]
+
+    def answer(self, question: Question) -> Json:
+        raise UnanswerableError(f"perception answers no question about {question.topic}")
+
+    def _take(self, agent: Agent, body: Body | Published) -> None:
+        desk = self._desk
+        match body:
+            case Published(channel="obs"):
+                for item in _items(body.payload):
+                    observing.take(desk, agent, item, None, Tally(desk.now))
+            case Observe():
+                whole = body if body.batch is None else batches.gather(desk, agent, body)
+                if whole is not None:
+                    (polls.succeeded if whole.job else observing.observe)(desk, agent, whole)
+            case Published():
+                relaying.worker_result(desk, agent, body.payload)
+            case Believe():
+                relaying.believe(desk, agent, body)
+            case JobDone() if polls.is_poll(body.job):
+                polls.failed(desk, agent, body)
+            case Deploy():
+                deploying.deploy(desk, (agent.tenant, agent.name), body)
+            case Adopt():
+                deploying.adopt(desk, agent, body)
+            case Control():
+                deploying.control(desk, agent, body)
+            case Assign() | Abandon() | Answer() | Resolve():
+                cause = desk.record(agent, "command", fields_of(body))
+                desk.emit(agent, [replace(body, cause=cause)])
+            case _:
+                desk.emit(agent, [body])
+
+    def _take_stray(self, address: Address, body: Body | Published) -> None:
+        """Feedback for an agent that is gone is dropped. What people sent is kept."""
+        desk, valid = self._desk, _valid(address)
+        reason = f"there is no agent {address[1]} in tenant {address[0]}"
+        if valid != address:
+            reason = f"its address {quote('.'.join(address))} is not <tenant>.<agent>"
+        rejection = Rejection("unknown_agent", reason)
+        match body:
+            case Deploy() if valid == address:
+                deploying.deploy(desk, address, body)
+            case Published():
+                origin = "result" if body.channel == "result" else None
+                desk.reject(valid, rejection, body.payload, origin)
+            case Observe(job=None):
+                observing.refuse(desk, valid, body, rejection)
+            case Believe() | Pursue():
+                relaying.nobody_there(desk, address, body)
+            case _ if isinstance(body, Command):
+                summary = f"The command {body.kind} was not carried out: {reason}."
+                desk.decide(valid, "error", summary, [], reason="unknown_agent")
+
+
+def _items(payload: bytes) -> list[Json]:
+    """A list is several observations. Anything else is one, however it turns out."""
+    if payload.lstrip()[:1] != b"[":
+        return [payload]
+    try:
+        items: list[Json] = parse(payload)
+    except Rejection:
+        return [payload]
+    return items
+
+
+def _valid(address: Address) -> Address:
+    tenant, agent = address
+    if not _NAME.fullmatch(tenant):
+        return DEFAULT_TENANT, MISADDRESSED
+    return address if _NAME.fullmatch(agent) else (tenant, MISADDRESSED)

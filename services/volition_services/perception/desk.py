@@ -1,0 +1,198 @@
+"""The agents, their timers, and all that waits to be sent or stored. The core's parts share it."""
+
+from heapq import heappop, heappush
+from typing import Literal
+
+from volition_contracts.decision import Decision, DecisionData, DecisionType
+from volition_contracts.names import Json, Micros
+from volition_contracts.ring.commands import Command
+from volition_contracts.ring.events import Decided
+from volition_contracts.ring.frame import Event, Moment
+from volition_services.perception.agent import COUNTS, Agent, digest
+from volition_shared.clock import to_datetime
+from volition_shared.core import Changes, Output, Write
+from volition_shared.observations import Rejection, as_text
+from volition_shared.program import Programs
+from volition_shared.records import DeadLetter, InputRecord, input_id
+
+INPUTS = "inputs"
+DEAD_LETTERS = "dead_letters"
+RECEIPTS = "receipts"
+LOGS = (INPUTS, DEAD_LETTERS, RECEIPTS)
+
+Address = tuple[str, str]
+_LONGEST_SUMMARY = 600
+
+
+class Desk:
+    def __init__(self, programs: Programs) -> None:
+        self.programs = programs
+        self.agents: dict[Address, Agent] = {}
+        self.output = Output()
+        self.now: Micros = 0
+        self._recording = programs.recording
+        self._timers: list[tuple[Micros, Address, str, str]] = []
+        self._latest: dict[Address, Moment] = {}
+        self._strays = 0
+        self._touched: dict[tuple[Agent, str, str], None] = {}
+        self._logs: list[tuple[str, str, str, str, Json]] = []
+        self._removed: list[Address] = []
+
+    def begin(self, at: Micros) -> None:
+        """A new instant."""
+        self.now, self._strays = at, 0
+        self._latest.clear()
+
+    def emit(self, agent: Agent, events: list[Event]) -> None:
+        self._send((agent.tenant, agent.name), events, agent.counts.inputs)
+
+    def _send(self, address: Address, events: list[Event], inputs: int) -> None:
+        if earlier := self._latest.get(address):
+            earlier.more = True
+        moment = Moment(*address, self.now, events, False, inputs)
+        self._latest[address] = moment
+        self.output.moments.append(moment)
+
+    def record(
+        self,
+        agent: Agent,
+        kind: Literal["observation", "command", "schedule", "inference"],
+        body: Json,
+        *,
+        counted: bool = True,
+        because: list[str] | None = None,
+        sender: str | None = None,
+    ) -> str:
+        """Gives the input's id."""
+        agent.counts.records += 1
+        agent.counts.inputs += counted
+        id_ = input_id(agent.counts.records)
+        if self._recording:
+            self._touched[agent, COUNTS, "counts"] = None
+            record = InputRecord(id_, self.now, kind, body, because or [], sender)
+            self._logs.append((INPUTS, agent.tenant, agent.name, id_, record))
+        return id_
+
+    def decide(
+        self, address: Address, type_: DecisionType, summary: str, because: list[str], **data: Json
+    ) -> None:
+        tenant, name = address
+        agent = self.agents.get(address)
+        if agent is None:
+            self._strays += 1
+            id_ = digest(address, self.now, self._strays, summary, data, size=10)
+        else:
+            agent.counts.decisions += 1
+            self.touch(agent, COUNTS, "counts")
+            id_ = digest(address, agent.deploy.life, "perception", agent.counts.decisions, size=10)
+        sentence = " ".join(as_text(summary).split())[:_LONGEST_SUMMARY]
+        given = {key: value for key, value in data.items() if value is not None}
+        decision = Decision(
+            id=id_,
+            source=f"volition/{tenant}/{name}",
+            type=type_,
+            time=to_datetime(self.now),
+            subject=None,
+            tenant=tenant,
+            agent=name,
+            data=DecisionData(summary=sentence, because=because, **given),
+        )
+        self.output.decisions.append(decision)
+        self._send(address, [Decided(decision)], agent.counts.inputs if agent else 0)
+
+    def bury(self, address: Address, reason: str, payload: Json, origin: str | None) -> DeadLetter:
+        """Keep what could not be taken. Ids sort by time, and need no agent to count them."""
+        self._strays += 1
+        text = as_text(payload)
+        agent = self.agents.get(address)
+        unique = digest(text, origin, agent and agent.counts.decisions)[:8]
+        id_ = f"dl-{self.now:016d}-{self._strays:07d}-{unique}"
+        letter = DeadLetter(id_, self.now, as_text(reason), text, origin and as_text(origin))
+        self.log(DEAD_LETTERS, address, id_, letter)
+        return letter
+
+    def reject(
+        self, address: Address, rejection: Rejection, payload: Json, origin: str | None = None
+    ) -> DeadLetter:
+        letter = self.bury(address, str(rejection), payload, origin)
+        what = "A worker's result" if rejection.code == "invalid_result" else "An observation"
+        self.decide(
+            address,
+            "observation.rejected",
+            f"{what}{f' at {letter.origin}' if origin else ''} was rejected: {letter.reason}.",
+            [],
+            reason=rejection.code,
+            detail=letter.reason,
+            origin=letter.origin,
+            dead_letter=letter.id,
+        )
+        return letter
+
+    def log(self, collection: str, address: Address, key: str, record: Json) -> None:
+        if self._recording:
+            self._logs.append((collection, *address, key, record))
+
+    def touch(self, agent: Agent, collection: str, *keys: str) -> None:
+        if self._recording:
+            for key in keys:
+                self._touched[agent, collection, key] = None
+
+    def remove(self, agent: Agent) -> None:
+        address = agent.tenant, agent.name
+        del self.agents[address]
+        self._latest.pop(address, None)
+        if self._recording:
+            self._removed.append(address)
+            self._touched = {key: None for key in self._touched if key[0] is not agent}
+            self._logs = [entry for entry in self._logs if entry[1:3] != address]
+
+    def changes(self) -> Changes:
+        writes = [
+            Write(collection, agent.tenant, agent.name, key, agent.document(collection, key))
+            for agent, collection, key in self._touched
+        ]
+        writes += [Write(*entry[:4], plain(entry[4])) for entry in self._logs]
+        changes = Changes(self._removed, writes)
+        self._touched, self._logs, self._removed = {}, [], []
+        return changes
+
+    def wake(self, agent: Agent, collection: str, key: str) -> None:
+        """Store a schedule, poll or part, and set its timer."""
+        self.touch(agent, collection, key)
+        if (due := agent.due(collection, key)) is not None:
+            heappush(self._timers, (due, (agent.tenant, agent.name), collection, key))
+
+    def restore_timers(self) -> None:
+        self._timers = sorted(
+            (due, address, collection, key)
+            for address, agent in self.agents.items()
+            for due, collection, key in agent.timers()
+        )
+
+    def next_due(self) -> Micros | None:
+        """Timers are never cancelled: one that no longer matches its state is dropped here."""
+        while self._timers:
+            due, address, collection, key = self._timers[0]
+            if (agent := self.agents.get(address)) and agent.due(collection, key) == due:
+                return due
+            heappop(self._timers)
+        return None
+
+    def pop_timer(self, before: Micros) -> tuple[Micros, Agent, str, str] | None:
+        if not self._timers or self._timers[0][0] >= before:
+            return None
+        due = self.next_due()
+        if due is None or due >= before:
+            return None
+        _, address, collection, key = heappop(self._timers)
+        return due, self.agents[address], collection, key
+
+
+def plain(record: Json) -> dict[str, Json]:
+    """A dataclass whose fields are already JSON."""
+    return {name: getattr(record, name) for name in record.__slots__}
+
+
+def fields_of(command: Command) -> dict[str, Json]:
+    """The body of a command's input record."""
+    return {name: value for name, value in plain(command).items() if name != "cause"}

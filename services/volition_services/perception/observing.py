@@ -1,0 +1,147 @@
+"""Takes observations in: checks them, skips repeats, maps them, and rejects what it must."""
+
+from collections.abc import Sequence
+
+from volition_contracts.names import Json
+from volition_contracts.ring.events import Observed
+from volition_contracts.ring.intake import Observe, Tally
+from volition_services.perception.agent import IDS, IMPORTS, Agent
+from volition_services.perception.desk import RECEIPTS, Address, Desk
+from volition_services.perception.repeats import fingerprint
+from volition_shared.expressions import Scope
+from volition_shared.observations import Rejection, checked, parse, read_checked
+from volition_shared.records import DeadLetter
+from volition_shared.sources import Mapped, conform
+
+_MOST_PROBLEMS = 100
+
+
+def observe(desk: Desk, agent: Agent, request: Observe) -> None:
+    tally = Tally(desk.now)
+    imported = request.digest and fingerprint(request.digest)
+    if imported and agent.imports.has(imported, desk.now):
+        tally.imported_before, tally.repeated = True, len(request.items)
+    else:
+        for origin, reason, text in request.unreadable:
+            _reject(desk, agent, Rejection("unreadable", reason), text, origin, tally)
+        for index, item in enumerate(request.items):
+            take(desk, agent, item, _origin(request.origins, index), tally)
+        # A file of which nothing was taken may come again, once its mapping is mended.
+        if imported and tally.accepted:
+            desk.touch(agent, IMPORTS, *agent.imports.add(imported, desk.now))
+    if request.receipt is not None:
+        desk.log(RECEIPTS, (agent.tenant, agent.name), request.receipt, tally)
+
+
+def refuse(desk: Desk, address: Address, request: Observe, rejection: Rejection) -> None:
+    """Reject a whole request, item by item, so that each can be sent again."""
+    tally = Tally(desk.now)
+    for origin, _, text in request.unreadable:
+        _count(tally, desk.reject(address, rejection, text, origin))
+    for index, item in enumerate(request.items):
+        _count(tally, desk.reject(address, rejection, item, _origin(request.origins, index)))
+    if request.receipt is not None and not request.more:
+        desk.log(RECEIPTS, address, request.receipt, tally)
+
+
+def take(desk: Desk, agent: Agent, item: Json, origin: str | None, tally: Tally) -> None:
+    try:
+        mapper = agent.mapper(desk.programs)
+        body = checked(parse(item) if isinstance(item, str | bytes) else item)
+        sent = read_checked(body, desk.now, mapper.program.zone, mapper.locales)
+        key = None if sent.id is None else fingerprint(f"{len(sent.source)} {sent.source}{sent.id}")
+        if key and agent.ids.has(key, desk.now):
+            tally.repeated += 1
+            return
+        if sent.type is None:
+            conform(sent.facts, mapper.program, mapper.locale)
+            sent.cause = desk.record(agent, "observation", body)
+            desk.emit(agent, [sent])
+            tally.accepted += 1
+        else:
+            scope = Scope(desk.now, agent.params, {})
+            try:
+                made = mapper.map(sent, scope)
+            finally:
+                _report_faults(desk, agent, scope)
+            tally.accepted += not made
+            if not _accept(desk, agent, sent, made, key, body, origin, tally):
+                return
+        if key:
+            desk.touch(agent, IDS, *agent.ids.add(key, desk.now))
+    except Rejection as rejection:
+        _reject(desk, agent, rejection, item, origin, tally)
+    except Exception as error:
+        fault = Rejection("malformed", f"it could not be read ({type(error).__name__}: {error})")
+        _reject(desk, agent, fault, item, origin, tally)
+
+
+def _accept(
+    desk: Desk,
+    agent: Agent,
+    sent: Observed,
+    made: list[Mapped],
+    key: str | None,
+    body: dict[str, Json],
+    origin: str | None,
+    tally: Tally,
+) -> bool:
+    """Whether all was taken, which uses up the id. If not, the items that were are remembered."""
+    whole = all(mapped.rejection is None for mapped in made)
+    for mapped in made:
+        place = key and fingerprint(f"{key} {mapped.index} {mapped.split}")
+        # Two sources may both number their rows from 1.
+        named = mapped.id and fingerprint(repr((sent.source, sent.type, mapped.split, mapped.id)))
+        if mapped.rejection is not None:
+            error = mapped.rejection
+            if mapped.split:
+                error = Rejection(
+                    error.code, f"in item {mapped.index + 1} of {mapped.split}, {error}"
+                )
+            _reject(desk, agent, error, body, origin, tally)
+        elif (named and agent.ids.has(named, desk.now)) or (
+            place and agent.ids.has(place, desk.now)
+        ):
+            tally.repeated += 1
+        else:
+            _pass_on(desk, agent, mapped, body)
+            tally.accepted += 1
+            if remembered := named or (not whole and place):
+                desk.touch(agent, IDS, *agent.ids.add(remembered, desk.now))
+    return whole
+
+
+def _pass_on(desk: Desk, agent: Agent, mapped: Mapped, body: dict[str, Json]) -> None:
+    if mapped.split:
+        body = {**body, "data": mapped.events[0].data}
+    if mapped.id is not None:
+        body = {**body, "id": mapped.id}
+    cause = desk.record(agent, "observation", body)
+    for event in mapped.events:
+        event.cause = cause
+    desk.emit(agent, [*mapped.events])
+
+
+def _report_faults(desk: Desk, agent: Agent, scope: Scope) -> None:
+    for where, message in scope.faults or ():
+        if where not in agent.counts.faults:
+            agent.counts.faults.append(where)
+            summary = f"In {where}, {message}; it counts as unknown."
+            address = agent.tenant, agent.name
+            desk.decide(address, "error", summary, [], reason="expression", where=where)
+
+
+def _reject(
+    desk: Desk, agent: Agent, rejection: Rejection, payload: Json, origin: str | None, tally: Tally
+) -> None:
+    _count(tally, desk.reject((agent.tenant, agent.name), rejection, payload, origin))
+
+
+def _count(tally: Tally, letter: DeadLetter) -> None:
+    tally.rejected += 1
+    if len(tally.problems) < _MOST_PROBLEMS:
+        tally.problems.append({"id": letter.id, "origin": letter.origin, "reason": letter.reason})
+
+
+def _origin(origins: Sequence[str] | None, index: int) -> str | None:
+    return origins[index] if origins and index < len(origins) else None

@@ -1,0 +1,58 @@
+"""Cron: when each scheduled goal is next due."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+
+from volition_contracts.names import Micros
+from volition_contracts.ring.events import Scheduled
+from volition_services.perception.agent import SCHEDULES, Agent, Schedule
+from volition_services.perception.desk import Desk
+from volition_shared.clock import SECOND, to_datetime, to_micros
+from volition_shared.program import Program
+
+
+def plan(desk: Desk, agent: Agent, program: Program) -> None:
+    """After a deploy. A schedule that is as it was keeps its time."""
+    before, agent.schedules = agent.schedules, {}
+    zone = program.definition.timezone
+    desk.touch(agent, SCHEDULES, *sorted(before))
+    for name, goal in program.definition.goals.items():
+        old = before.get(name)
+        if old is not None and (old.cron, old.zone) == (goal.cron, zone):
+            agent.schedules[name] = old
+        elif goal.cron is not None:
+            due = next_time(goal.cron, zone, desk.now + 1)
+            agent.schedules[name] = Schedule(goal.cron, zone, due)
+            desk.wake(agent, SCHEDULES, name)
+
+
+def fire(desk: Desk, agent: Agent, goal: str, clock: Micros) -> None:
+    """If the clock has leapt over later times too, they were missed, and this stands for them."""
+    schedule = agent.schedules[goal]
+    cause = desk.record(agent, "schedule", {"goal": goal, "cron": schedule.cron})
+    desk.emit(agent, [Scheduled(goal, cause)])
+    schedule.due = next_time(schedule.cron, schedule.zone, clock)
+    desk.wake(agent, SCHEDULES, goal)
+
+
+def next_time(cron: str, zone_name: str, earliest: Micros) -> Micros | None:
+    """The walk is over times on the wall, so a repeated hour is met once."""
+    zone = ZoneInfo(zone_name)
+    start = to_datetime(earliest - SECOND).astimezone(zone).replace(tzinfo=None)
+    times = (_first_reached(wall, zone) for wall in CronSim(cron, start))
+    return next((time for time in times if time >= earliest), None)
+
+
+def _first_reached(wall: datetime, zone: ZoneInfo) -> Micros:
+    """When the wall clock first shows this time, or leaps over it."""
+    late = to_micros(wall.replace(tzinfo=zone, fold=0)) // SECOND
+    early = to_micros(wall.replace(tzinfo=zone, fold=1)) // SECOND
+    while early + 1 < late:
+        middle = (early + late) // 2
+        if datetime.fromtimestamp(middle, zone).replace(tzinfo=None) < wall:
+            early = middle
+        else:
+            late = middle
+    return late * SECOND
