@@ -128,26 +128,6 @@ class ClaimRequest(Request):
     """The request's `data.attempt`."""
 
 
-class ImportRequest(BaseModel):
-    """Observations that a client has read from a file."""
-
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
-
-    items: list[Json]
-    origins: list[str] | None = None
-    """Where each item came from, such as `deals.csv:17`."""
-    digest: str | None = Field(None, pattern=r"^[A-Za-z0-9:._-]{1,200}$")
-    """A second import with the same digest changes nothing."""
-
-    @model_validator(mode="after")
-    def _origins_match(self) -> Self:
-        if self.origins is not None and len(self.origins) != len(self.items):
-            raise ValueError("`origins` needs one entry for each of `items`")
-        if problem := flaw(self.origins):
-            raise ValueError(f"`origins`: {problem}")
-        return self
-
-
 class ResendRequest(Request):
     observation: Json = None
     """A mended observation, to send in place of the one that was rejected."""

@@ -188,6 +188,13 @@ class ActionView(View):
     decision: str
 
 
+class PlanContext(View):
+    context: str
+    """The values of the goal's `context`, as JSON text."""
+    successes: int
+    failures: int
+
+
 class PlanView(View):
     name: str
     goal: str
@@ -198,9 +205,24 @@ class PlanView(View):
     successes: int = 0
     failures: int = 0
     dropped: int = 0
-    effectiveness: float | None = None
+    success_rate: float | None = None
     failure_modes: dict[str, int] = Field(default_factory=dict)
-    contexts: list[dict[str, Json]] = Field(default_factory=list)
+    contexts: list[PlanContext] = Field(default_factory=list)
+
+
+class EpisodeView(View):
+    id: str
+    time: datetime
+    kind: str
+    text: str
+    cause: str
+    subject: str | None = None
+    goal: str | None = None
+    plan: str | None = None
+    outcome: str | None = None
+    reason: str | None = None
+    score: float | None = None
+    """How near it is in meaning."""
 
 
 class DeadLetterView(View):

@@ -1,5 +1,6 @@
 """The client's calls: one for each route of the gateway."""
 
+import json
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
@@ -69,18 +70,20 @@ class Client:
         body = list(map(_plain, observations)) if several else _plain(observations)  # type: ignore[arg-type]
         return await self._post(views.Receipt, _of(agent, "observations"), body, wait=wait)
 
-    async def import_items(
-        self, agent: str, items: Sequence[Json], origins: Sequence[str] | None, digest: str | None
+    async def import_file(
+        self,
+        agent: str,
+        content: bytes,
+        name: str,
+        *,
+        type: str | None = None,
+        encoding: str | None = None,
     ) -> views.Receipt:
-        """Observations that were read from a file. The same `digest` again changes nothing."""
-        body = {"items": items, "origins": origins, "digest": digest}
-        return await self._post(views.Receipt, _of(agent, "imports"), body, wait=True)
-
-    async def upload(self, agent: str, source: str, content: bytes, name: str) -> views.Receipt:
-        """Have the server read a file for one of the agent's sources."""
-        path, query = route("agents", agent, "sources", source), {"filename": name, "wait": True}
-        sent = await self._connection.send("POST", path, query, content, "application/octet-stream")
-        return views.Receipt.model_validate(sent)
+        """A file of observations or, with `type`, of rows. The same file again changes nothing."""
+        query = {"type": type, "filename": name, "encoding": encoding, "wait": True}
+        path, unknown = _of(agent, "imports"), "application/octet-stream"
+        answer = await self._connection.send("POST", path, query, content, unknown)
+        return views.Receipt.model_validate(answer)
 
     async def tell(
         self, agent: str, subject: str, predicate: str, value: Json, **fact: Json
@@ -125,7 +128,7 @@ class Client:
     ) -> views.AgentView:
         deploy = agent.deployment(dict(params or {}))
         python = deploy.python and asdict(deploy.python)
-        definition = agent.definition.model_dump(mode="json", exclude_unset=True)
+        definition = json.loads(deploy.definition)
         body = self._signed(definition=definition, params=deploy.params, python=python)
         answer = await self._connection.call("PUT", route("agents", name or agent.name), body)
         return views.AgentView.model_validate(answer)
@@ -223,9 +226,9 @@ class Client:
         path = route("agents", agent, "dead-letters", letter, "resend")
         return await self._post(views.Receipt, path, {"observation": _plain(mended)})
 
-    async def recall(self, agent: str, text: str, **filters: Json) -> list[dict[str, Json]]:
-        page = await self._connection.call("GET", _of(agent, "recall"), text=text, **filters)
-        return list(page["items"])
+    async def recall(self, agent: str, text: str, **filters: Json) -> list[views.EpisodeView]:
+        page = views.Page[views.EpisodeView]
+        return (await self._get(page, _of(agent, "recall"), text=text, **filters)).items
 
     async def export(
         self, agent: str, *, since: datetime | None = None, until: datetime | None = None

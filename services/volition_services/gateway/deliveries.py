@@ -7,17 +7,16 @@ import secrets
 from collections.abc import Mapping
 from typing import NoReturn
 from urllib.parse import unquote
-
-from pydantic import ValidationError
+from zoneinfo import ZoneInfo
 
 from volition_contracts import limits
 from volition_contracts.names import Json
-from volition_contracts.observation import Observation
 from volition_contracts.requests import flaw
 from volition_contracts.ring.intake import Observe, Tally
 from volition_contracts.views import Receipt, Rejection
-from volition_services.gateway.refusals import RefusalError, describe
+from volition_services.gateway.refusals import RefusalError
 from volition_services.gateway.tenancy import Deployed, eventually, parse
+from volition_shared import observations
 
 _MOST_PROBLEMS = 100
 _TOO_DEEP = f"an observation is limited to {limits.OBSERVATION_DEPTH} levels of nesting"
@@ -94,35 +93,38 @@ def _fit_to_travel(item: Json) -> Json:
         raise RefusalError(413, _TOO_DEEP) from None
 
 
-def _evident_problem(item: Json) -> str | None:
-    if isinstance(item, dict) and "specversion" in item:
-        return None
-    try:
-        Observation.model_validate(item)
-    except ValidationError as error:
-        return describe(error.errors())
-    return None
-
-
-def prepare(observe: Observe) -> Receipt:
-    """Make the items fit to travel, and foresee which of them perception will reject."""
-    observe.items = [_fit_to_travel(item) for item in observe.items]
-    receipt = Receipt(received=len(observe.items))
+def _foresee(observe: Observe, agent: Deployed) -> Receipt:
+    """The rejections that show without the agent's mappings and types."""
+    now, definition = agent.tenancy.system.now(), agent.definition
+    zone = ZoneInfo(definition.timezone)
+    receipt = Receipt(received=len(observe.items) + len(observe.unreadable))
+    problems = [Rejection(origin=at, reason=why) for at, why, _ in observe.unreadable]
+    receipt.rejected = len(problems)
     for index, item in enumerate(observe.items):
-        if reason := _evident_problem(item):
+        if isinstance(item, dict) and str(item.get("type")) in definition.sources:
+            # Its source says how its times are written.
+            item = item | {"time": None}
+        try:
+            observations.read_observation(item, now, zone)
+        except observations.Rejection as error:
             receipt.rejected += 1
-            if len(receipt.problems) < _MOST_PROBLEMS:
+            if len(problems) < _MOST_PROBLEMS:
                 origin = observe.origins[index] if observe.origins else f"item {index + 1}"
-                receipt.problems.append(Rejection(origin=origin, reason=reason))
+                problems.append(Rejection(origin=origin, reason=str(error)))
+    receipt.problems = problems[:_MOST_PROBLEMS]
     return receipt
 
 
 async def deliver(agent: Deployed, observe: Observe, wait: bool) -> Receipt:
     """Store the observations. If perception is slow to answer, the receipt is not `settled`."""
-    many = len(observe.items) > 100
-    receipt = await asyncio.to_thread(prepare, observe) if many else prepare(observe)
-    if not observe.items:
-        return receipt.model_copy(update={"settled": True})
+
+    def prepare() -> Receipt:
+        observe.items = [_fit_to_travel(item) for item in observe.items]
+        return _foresee(observe, agent)
+
+    receipt = await asyncio.to_thread(prepare) if len(observe.items) > 1_000 else prepare()
+    if not receipt.received:
+        return Receipt(received=0, settled=True)
     if not wait:
         await agent.send(observe)
         return receipt

@@ -35,7 +35,7 @@ def parse(kind: type[T], doc: Json) -> T:
 
 
 @lru_cache(maxsize=64)
-def _definition(text: str) -> Definition:
+def read_definition(text: str) -> Definition:
     return Definition.model_validate_json(text)
 
 
@@ -47,6 +47,16 @@ async def eventually(look: Callable[[], Awaitable[T | None]], seconds: float) ->
         await asyncio.sleep(pause)
         pause = min(pause * 1.5, 0.2)
     return found
+
+
+@dataclass(slots=True)
+class StoredAgent(AgentRecord):
+    base: str | None = None
+    """The definition as it was deployed, if goals have since been added to it."""
+
+    @property
+    def own_text(self) -> str:
+        return self.base or self.deploy.definition
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,16 +96,16 @@ class Tenancy:
         question = Question(topic, self.name, agent, self.system.now(), details)
         return await self.system.port.ask(service, question)
 
-    async def record(self, agent: str) -> AgentRecord | None:
+    async def record(self, agent: str) -> StoredAgent | None:
         doc = await self.get("agents", agent, "agent")
-        return None if doc is None else parse(AgentRecord, doc)
+        return None if doc is None else parse(StoredAgent, doc)
 
     async def once(
-        self, agent: str, ready: Callable[[AgentRecord | None], bool]
-    ) -> AgentRecord | None:
+        self, agent: str, ready: Callable[[StoredAgent | None], bool]
+    ) -> StoredAgent | None:
         """The agent's record, once a command that is already stored shows in it."""
 
-        async def look() -> tuple[AgentRecord | None] | None:
+        async def look() -> tuple[StoredAgent | None] | None:
             record = await self.record(agent)
             return (record,) if ready(record) else None
 
@@ -119,16 +129,16 @@ class Deployed:
 
     tenancy: Tenancy
     name: str
-    record: AgentRecord
+    record: StoredAgent
 
     @property
     def definition(self) -> Definition:
         """Read without compiling, so that it needs no Python file on this machine."""
-        return _definition(self.record.deploy.definition)
+        return read_definition(self.record.deploy.definition)
 
     @property
     def program(self) -> Program:
-        return self.tenancy.system.programs.get(self.record.deploy)
+        return self.tenancy.system.programs.accepted(self.record.deploy)
 
     async def send(self, body: Body) -> None:
         await self.tenancy.send(self.name, body)

@@ -1,5 +1,6 @@
 """Deploying, steering and removing agents."""
 
+import json
 from typing import Literal
 
 from fastapi import Response
@@ -18,7 +19,7 @@ from volition_services.gateway.routing import (
     TenantToRead,
     router_for,
 )
-from volition_services.gateway.tenancy import Deployed, Tenancy, parse
+from volition_services.gateway.tenancy import Deployed, StoredAgent, Tenancy, parse
 from volition_shared.records import AgentRecord
 
 router = router_for("agents")
@@ -37,7 +38,7 @@ async def read_agent(agent: AgentToRead) -> AgentDetail:
     count = agent.tenancy.count
     return AgentDetail(
         **dict(presenting.agent(agent.name, agent.record)),
-        definition=agent.definition.model_dump(mode="json", exclude_unset=True),
+        definition=json.loads(agent.record.deploy.definition),
         beliefs=(await count("beliefs", agent.name, "known")).get(True, 0),
         goals=await count("goals", agent.name, "status"),
         intentions=await count("intentions", agent.name, "status"),
@@ -50,20 +51,20 @@ async def deploy(
     agent: AgentName, request: DeployRequest, tenancy: TenantToManage, response: Response
 ) -> AgentView:
     """Start an agent, or give it a new definition. Answers once the agent can be read."""
-    command = admit(request, tenancy)
+    command = await admit(request, tenancy)
     if await tenancy.record(agent) is None:
         response.status_code = 201
     await tenancy.send(agent, command)
-    record = await tenancy.once(
-        agent, lambda record: record is not None and _same(record.deploy, command)
-    )
+    record = await tenancy.once(agent, lambda record: record is not None and _same(record, command))
     assert record is not None
     return presenting.agent(agent, record)
 
 
-def _same(stored: Deploy, sent: Deploy) -> bool:
-    fields = ("definition", "params", "python", "seed", "trusted")
-    return all(getattr(stored, name) == getattr(sent, name) for name in fields)
+def _same(stored: StoredAgent, sent: Deploy) -> bool:
+    fields = ("params", "python", "seed", "trusted")
+    return sent.definition in (stored.own_text, stored.deploy.definition) and all(
+        getattr(stored.deploy, name) == getattr(sent, name) for name in fields
+    )
 
 
 @router.delete("/agents/{agent}")

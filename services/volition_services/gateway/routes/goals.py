@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from fastapi import Query
 
-from volition_contracts.names import Json
 from volition_contracts.requests import AbandonRequest, AssignRequest
 from volition_contracts.ring.commands import Abandon, Adopt, Assign
 from volition_contracts.views import Done, GoalView, Page, WhyNot
@@ -13,12 +12,13 @@ from volition_services.gateway.definitions import (
     admit_additions,
     check_arguments,
     goal_named,
+    goals_of,
     subject_for,
 )
 from volition_services.gateway.paging import Listing, Paged
 from volition_services.gateway.refusals import RefusalError
 from volition_services.gateway.routing import AgentToManage, AgentToRead, Filter, Key, router_for
-from volition_services.gateway.tenancy import eventually
+from volition_services.gateway.tenancy import eventually, read_definition
 from volition_shared.clock import to_datetime
 from volition_shared.core import Write
 
@@ -62,10 +62,13 @@ async def assign(agent: AgentToManage, request: AssignRequest) -> Done:
     check_arguments(request.goal, goal, request.args)
     by = agent.tenancy.caller.sign(request.by)
     if request.additions:
-        additions: dict[str, dict[str, Json]] = {**request.additions}  # type: ignore[dict-item]
+        additions = {str(section): entries for section, entries in request.additions.items()}
         await agent.send(Adopt(request.goal, additions, subject, request.args, by))
         await agent.tenancy.once(
-            agent.name, lambda now: now is None or request.goal in now.deploy.definition
+            agent.name,
+            lambda now: (
+                now is None or request.goal in goals_of(read_definition(now.deploy.definition))
+            ),
         )
     else:
         await agent.send(Assign(request.goal, subject, request.args, by=by))

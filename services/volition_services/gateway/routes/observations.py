@@ -7,9 +7,9 @@ from fastapi import Query, Request
 
 from volition_contracts.definition.fields import Secret
 from volition_contracts.names import DEFAULT_TENANT, NAME_PATTERN
-from volition_contracts.requests import ImportRequest, TellRequest
+from volition_contracts.requests import TellRequest
 from volition_contracts.ring.intake import Observe
-from volition_contracts.views import Receipt, Rejection
+from volition_contracts.views import Receipt
 from volition_services.gateway.access import Caller, offered_key
 from volition_services.gateway.deliveries import check_limits, deliver, media_type, read_items
 from volition_services.gateway.refusals import RefusalError
@@ -24,7 +24,7 @@ from volition_services.gateway.routing import (
 )
 from volition_services.gateway.tenancy import Deployed, Tenancy
 from volition_shared import webhooks
-from volition_shared.inputs import InputError, read_input
+from volition_shared.inputs import Input, InputError, read_input
 from volition_shared.permissions import NotAllowedError, Permissions
 from volition_shared.problems import unknown_name
 from volition_shared.secrets import MissingSecretError
@@ -51,10 +51,54 @@ async def observe(agent: AgentToInform, request: Request, wait: Wait = False) ->
     return await deliver(agent, Observe(read_items(request.headers, await request.body())), wait)
 
 
-@router.post("/agents/{agent}/imports", status_code=202)
-async def import_file(agent: AgentToInform, request: ImportRequest, wait: Wait = False) -> Receipt:
-    """Observations that the caller has read from a file, each with its line."""
-    return await deliver(agent, Observe(request.items, request.origins, request.digest), wait)
+@router.post(
+    "/agents/{agent}/imports",
+    status_code=202,
+    openapi_extra={"requestBody": {"required": True, "content": _FILES}},
+)
+async def import_file(
+    agent: AgentToInform,
+    request: Request,
+    type: Filter = None,
+    filename: Filter = None,
+    encoding: Annotated[str | None, Query(pattern=r"^[A-Za-z0-9_.:-]{1,40}$")] = None,
+    wait: Wait = False,
+) -> Receipt:
+    """A file of observations or, with `type`, of rows for that source. Twice changes nothing."""
+    if type is not None:
+        _require_source(agent, type)
+    read = await _read_file(agent, request, await request.body(), type, filename, encoding)
+    receipt = await deliver(agent, read.observe(), wait)
+    return receipt.model_copy(update={"warnings": read.warnings})
+
+
+async def _read_file(
+    agent: Deployed,
+    request: Request,
+    body: bytes,
+    source: str | None,
+    filename: str | None,
+    encoding: str | None = None,
+) -> Input:
+    try:
+        return await asyncio.to_thread(
+            read_input,
+            body,
+            filename or source or "body",
+            media_type=media_type(request.headers),
+            program=agent.program,
+            source=source,
+            encoding=encoding,
+        )
+    except InputError as error:
+        raise RefusalError(422, str(error)) from None
+
+
+def _require_source(agent: Deployed, source: str) -> None:
+    """A type needs no mapping if a goal starts on it or a step waits for it."""
+    program = agent.program
+    if source not in (heard := {*program.sources, *program.started_on, *program.awaited}):
+        raise RefusalError(404, unknown_name("source", source, heard))
 
 
 @router.post("/agents/{agent}/tell", status_code=202)
@@ -99,23 +143,13 @@ async def receive(
     if delivery is not None:
         check_limits(delivery)
         return await deliver(target, Observe([delivery]), wait)
-    kind = media_type(request.headers)
-    try:
-        read = await asyncio.to_thread(
-            read_input, body, filename or type, media_type=kind, program=target.program, source=type
-        )
-    except InputError as error:
-        raise RefusalError(422, str(error)) from None
+    read = await _read_file(target, request, body, type, filename)
     observe = read.observe()
     if filename is None and body.lstrip()[:1] in (b"{", b"["):
         # A webhook may well say the same thing twice, and mean it both times.
         observe.digest = None
     receipt = await deliver(target, observe, wait)
-    unreadable = [Rejection(origin=row.origin, reason=row.reason) for row in read.unreadable]
-    receipt.rejected += len(unreadable)
-    receipt.problems = [*unreadable, *receipt.problems][:100]
-    receipt.warnings += read.warnings
-    return receipt
+    return receipt.model_copy(update={"warnings": read.warnings})
 
 
 async def _addressee(request: Request, tenant: str | None, name: str, source: str) -> Deployed:
@@ -132,8 +166,7 @@ async def _addressee(request: Request, tenant: str | None, name: str, source: st
     if tenant not in (None, tenancy.name):
         raise RefusalError(403, f"this caller belongs to the tenant {tenancy.name}")
     agent = await tenancy.agent(name)
-    if source not in (sources := agent.definition.sources):
-        raise RefusalError(404, unknown_name("source", source, sources))
+    _require_source(agent, source)
     return agent
 
 

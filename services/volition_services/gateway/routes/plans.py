@@ -11,6 +11,7 @@ from volition_services.gateway import presenting
 from volition_services.gateway.definitions import check_arguments, goal_named, subject_for
 from volition_services.gateway.paging import Listing, Paged
 from volition_services.gateway.refusals import RefusalError
+from volition_services.gateway.repertoire import plans_of
 from volition_services.gateway.routing import AgentToRead, Filter, Key, router_for
 from volition_shared.problems import unknown_name
 
@@ -37,16 +38,7 @@ async def list_intentions(
 @router.get("/agents/{agent}/plans")
 async def list_plans(agent: AgentToRead) -> Page[PlanView]:
     """The plans of the definition and those that were learned, with their statistics."""
-    plans = [
-        PlanView(
-            name=name,
-            goal=plan.goal or name,
-            description=plan.description,
-            definition=plan.model_dump(mode="json", exclude_unset=True),
-        )
-        for name, plan in agent.definition.plans.items()
-    ]
-    return Page(items=plans, next=None)
+    return Page(items=await plans_of(agent), next=None)
 
 
 @router.post("/agents/{agent}/plans/{plan}/run")

@@ -8,10 +8,9 @@ from typing import Annotated
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
-from volition_contracts.names import Json
 from volition_contracts.requests import ResendRequest
 from volition_contracts.ring.intake import Observe
-from volition_contracts.views import DeadLetterView, Page, Receipt
+from volition_contracts.views import DeadLetterView, EpisodeView, Page, Receipt
 from volition_services.gateway import presenting
 from volition_services.gateway.deliveries import deliver
 from volition_services.gateway.export import exported
@@ -27,7 +26,7 @@ from volition_services.gateway.routing import (
     router_for,
 )
 from volition_services.gateway.tenancy import parse
-from volition_shared.clock import to_micros
+from volition_shared.clock import to_datetime, to_micros
 from volition_shared.records import DeadLetter, InputRecord
 
 router = router_for("records")
@@ -104,7 +103,7 @@ async def recall(
     since: datetime | None = None,
     until: datetime | None = None,
     limit: Annotated[int, Query(ge=1, le=100)] = 10,
-) -> Page[dict[str, Json]]:
+) -> Page[EpisodeView]:
     """The episodes nearest in meaning to `text`, best first."""
     found = await agent.ask(
         "learning",
@@ -116,4 +115,5 @@ async def recall(
         until=until and to_micros(until),
         limit=limit,
     )
-    return Page(items=found, next=None)
+    episodes = [{**episode, "time": to_datetime(episode["at"])} for episode in found]
+    return Page(items=list(map(EpisodeView.model_validate, episodes)), next=None)

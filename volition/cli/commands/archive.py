@@ -1,0 +1,143 @@
+"""`recall`, `export` and `dead-letters`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import typer
+
+from volition.cli.remote import AgentName, AnyAgent, AsJson, Since, Subject, Url, moment, talk
+from volition.cli.terminal import FAILED, stop, warn
+
+commands = typer.Typer()
+
+
+@commands.command()
+def recall(
+    agent: AgentName,
+    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    subject: Subject = None,
+    outcome: Annotated[str | None, typer.Option(help="succeeded, failed or dropped.")] = None,
+    since: Since = None,
+    until: Since = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=100)] = 10,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the episodes that are nearest in meaning to some text."""
+    from volition.cli.listing import table
+
+    period = {"since": moment(since), "until": moment(until)}
+    filters = {"subject": subject, "outcome": outcome, "limit": limit, **period}
+    table(
+        talk(url, lambda client: client.recall(agent, text, **filters)),
+        as_json,
+        "No episodes.",
+        {
+            "score": lambda episode: episode.score and f"{episode.score:.2f}",
+            "time": lambda episode: episode.time,
+            "cause": lambda episode: episode.cause,
+            "episode": lambda episode: episode.text,
+        },
+    )
+
+
+@commands.command()
+def export(
+    agent: AgentName,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, stdout.")
+    ] = None,
+    since: Since = None,
+    until: Since = None,
+    url: Url = None,
+    as_json: Annotated[bool, typer.Option("--json", help="It is JSON Lines anyway.")] = False,
+) -> None:
+    """Write an agent's recorded input as JSON Lines, for `volition replay`."""
+    from volition.client import Client
+
+    period = {"since": moment(since), "until": moment(until)}
+
+    def write(file: BinaryIO) -> int:
+        async def copy(client: Client) -> int:
+            lines = 0
+            async for chunk in client.export(agent, **period):
+                file.write(chunk)
+                lines += chunk.count(b"\n")
+            file.flush()
+            return lines
+
+        return talk(url, copy)
+
+    if output is None:
+        write(sys.stdout.buffer)
+        return
+    # An export that breaks off must not replace a whole one.
+    in_place = output.exists() and not output.is_file()
+    partial = output if in_place else output.parent / f"{output.name}.partial"
+    try:
+        with partial.open("wb") as file:
+            lines = write(file)
+        if not in_place:
+            partial.replace(output)
+    except OSError as error:
+        stop(f"{output}: cannot write it: {error.strerror}")
+    finally:
+        if not in_place and partial.is_file():
+            partial.unlink()
+    warn(f"Wrote {lines:,} inputs to {output}.")
+
+
+@commands.command("dead-letters")
+def dead_letters(
+    agent: AnyAgent = None,
+    resend: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Send this one again, or `all`.")
+    ] = None,
+    mended: Annotated[
+        Path | None, typer.Option("--with", metavar="FILE", help="A mended observation to send.")
+    ] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the observations that were rejected, and why; or send them again."""
+    from volition.cli import listing
+    from volition.client import Client
+    from volition_shared.problems import unknown_name
+
+    if mended is not None and (not resend or len(resend) > 1 or resend == ["all"]):
+        stop("--with needs exactly one --resend ID")
+    try:
+        text = None if mended is None else mended.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        stop(f"{mended}: cannot read it: {error}")
+    letters = talk(url, lambda client: client.dead_letters(agent))
+    if not resend:
+        return listing.table(
+            letters,
+            as_json,
+            "No dead letters.",
+            {
+                "id": lambda letter: letter.id,
+                "agent": lambda letter: letter.agent,
+                "received": lambda letter: letter.received,
+                "origin": lambda letter: letter.origin,
+                "reason": lambda letter: letter.reason,
+            },
+        )
+    known, wanted = {letter.id for letter in letters}, set(resend)
+    for name in wanted - known - {"all"}:
+        stop(unknown_name("dead letter", name, known))
+
+    async def send(client: Client) -> int:
+        rejected = 0
+        for letter in letters:
+            if wanted & {letter.id, "all"}:
+                receipt = await client.resend(letter.agent, letter.id, text)
+                listing.receipt(letter.id, receipt, as_json)
+                rejected += receipt.rejected
+        return rejected
+
+    if talk(url, send):
+        raise typer.Exit(FAILED)
+    return None

@@ -1,0 +1,186 @@
+"""`keys`: with an API key through the gateway, and without one directly in the store."""
+
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from volition.cli.remote import AsJson, talk
+from volition.cli.terminal import FAILED, stop, warn
+
+if TYPE_CHECKING:
+    from volition.client import Client
+    from volition_services.gateway.keys import Keys
+
+T = TypeVar("T")
+
+keys = typer.Typer(
+    help="Make, list and revoke API keys.\n\nWith --url, or with VOLITION_API_KEY set and no store "
+    "named, these go through the gateway, for that key's tenant. Otherwise they work directly on "
+    "the store, which is how the first key is made.",
+    no_args_is_help=True,
+)
+commands = typer.Typer()
+commands.add_typer(keys, name="keys")
+
+Data = Annotated[Path | None, typer.Option("--data", metavar="DIR", help="The embedded store.")]
+Mongo = Annotated[str | None, typer.Option("--mongo", metavar="URL", help="The stack's MongoDB.")]
+Gateway = Annotated[str | None, typer.Option("--url", metavar="URL", help="The gateway.")]
+Tenant = Annotated[str | None, typer.Option("--tenant", help="Only directly on the store.")]
+
+
+def _reach(
+    place: tuple[Path | None, str | None, str | None],
+    tenant: str | None,
+    remotely: "Callable[[Client], Awaitable[T]]",
+    directly: "Callable[[Keys], Awaitable[T]]",
+    *,
+    may_create: bool = False,
+) -> T:
+    import asyncio
+    import re
+
+    from pydantic import ValidationError
+
+    from volition_contracts.names import NAME_PATTERN
+    from volition_services.gateway.keys import Keys
+    from volition_shared.settings import Settings
+    from volition_shared.store.opening import open_store, place_of
+    from volition_shared.store.protocol import StoreRefusedError, StoreUnavailableError
+
+    data, mongo, url = place
+    on_store = data or mongo or tenant is not None
+    if url and on_store:
+        stop(
+            "through --url a key manages its own tenant; --data, --mongo and --tenant do not apply"
+        )
+    if url or (os.environ.get("VOLITION_API_KEY") and not on_store):
+        return talk(url, remotely)
+    if tenant is not None and not re.fullmatch(NAME_PATTERN, tenant):
+        stop("a tenant's name has 1 to 64 letters, digits, hyphens and underscores")
+    given: dict[str, Any] = {"data": data, "mongo_url": mongo} if data else {}
+    try:
+        settings = Settings(**given | ({"mongo_url": mongo} if mongo else {}))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        stop(f"VOLITION_{str(fault['loc'][0]).upper()}: {fault['msg']}")
+    if not (settings.mongo_url or may_create or settings.data.is_dir()):
+        stop(f"there is no store in {settings.data}; give --data or --mongo")
+
+    async def work() -> T:
+        store = await open_store(settings, exclusive=False)
+        try:
+            return await directly(Keys(store))
+        finally:
+            await store.close()
+
+    try:
+        answer = asyncio.run(work())
+    except (StoreRefusedError, StoreUnavailableError) as error:
+        stop(str(error), FAILED)
+    if may_create:
+        warn(f"The server that uses {place_of(settings)} needs a key from now on.")
+    return answer
+
+
+@keys.command()
+def create(
+    name: Annotated[
+        str, typer.Argument(help="Who holds it; recorded with their commands.")
+    ] = "operator",
+    scope: Annotated[
+        list[str] | None,
+        typer.Option("--scope", "--scopes", help="observe, read, approve or admin (the default)."),
+    ] = None,
+    tenant: Tenant = None,
+    data: Data = None,
+    mongo: Mongo = None,
+    url: Gateway = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a key, and print it this once."""
+    import time
+    from typing import get_args
+
+    from pydantic import ValidationError
+
+    from volition.cli.listing import emit
+    from volition_contracts.names import DEFAULT_TENANT
+    from volition_contracts.requests import KeyRequest, Scope
+    from volition_shared.problems import unknown_name
+
+    scopes = [word.strip() for word in ",".join(scope or ["admin"]).split(",")]
+    for word in scopes:
+        if word not in get_args(Scope):
+            stop(unknown_name("scope", word, get_args(Scope)))
+    try:
+        wanted = KeyRequest.model_validate({"name": name, "scopes": scopes})
+    except ValidationError:
+        stop("a key's name is one line of 1 to 64 characters")
+    now = time.time_ns() // 1_000
+    key = _reach(
+        (data, mongo, url),
+        tenant,
+        lambda client: client.create_key(name, wanted.scopes),
+        lambda keys: keys.create(tenant or DEFAULT_TENANT, name, wanted.scopes, now),
+        may_create=True,
+    )
+    warn(f"Made the key {key.id} for the tenant {key.tenant}, with {', '.join(key.scopes)}.")
+    emit(key) if as_json else print(key.key)
+
+
+@keys.command("list")
+def list_keys(
+    tenant: Tenant = None,
+    data: Data = None,
+    mongo: Mongo = None,
+    url: Gateway = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the keys, without their secrets."""
+    from volition.cli.listing import table
+
+    table(
+        _reach(
+            (data, mongo, url), tenant, lambda client: client.keys(), lambda keys: keys.of(tenant)
+        ),
+        as_json,
+        "No keys.",
+        {
+            "id": lambda key: key.id,
+            "tenant": lambda key: key.tenant,
+            "name": lambda key: key.name,
+            "scopes": lambda key: ",".join(key.scopes),
+            "created": lambda key: key.created,
+        },
+    )
+
+
+@keys.command()
+def revoke(
+    key_id: Annotated[str, typer.Argument(metavar="ID", help="As `keys list` shows it.")],
+    tenant: Tenant = None,
+    data: Data = None,
+    mongo: Mongo = None,
+    url: Gateway = None,
+    as_json: AsJson = False,
+) -> None:
+    """Revoke a key. Its open streams end within seconds."""
+    from volition.cli.listing import done
+    from volition_contracts.views import Done
+    from volition_shared.problems import unknown_name
+
+    if key_id.startswith("vk.") and key_id.count(".") == 3:
+        key_id = key_id.split(".")[2]
+
+    async def directly(keys: "Keys") -> Done:
+        held = await keys.of(tenant)
+        owners = {key.id: key.tenant for key in held}
+        if key_id not in owners or not await keys.revoke(owners[key_id], key_id):
+            stop(unknown_name("key", key_id, owners))
+        return Done(summary=f"Revoked the key {key_id}.")
+
+    place = (data, mongo, url)
+    done(_reach(place, tenant, lambda client: client.revoke_key(key_id), directly), as_json)

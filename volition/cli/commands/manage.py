@@ -1,0 +1,106 @@
+"""`deploy`, `agents`, `pause`, `resume`, `nudge` and `remove`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from volition.cli.arguments import key_values
+from volition.cli.remote import AgentName, AsJson, Url, talk
+from volition.cli.terminal import FAILED, stop
+
+commands = typer.Typer()
+
+
+@commands.command()
+def deploy(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An agent file.")],
+    name: Annotated[str | None, typer.Option("--as", metavar="NAME", help="Another name.")] = None,
+    param: Annotated[list[str] | None, typer.Option(metavar="K=V", help="A parameter.")] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start an agent on a running system, or give it a new definition."""
+    from volition.agent import Agent, AgentError
+    from volition.cli import listing
+
+    params = key_values(param, "--param")
+    try:
+        agent = Agent.from_file(file)
+        view = talk(url, lambda client: client.deploy(agent, name=name, params=params))
+    except AgentError as error:
+        stop(str(error))
+    listing.emit(view) if as_json else print(f"Deployed {view.name}, version {view.version}.")
+
+
+@commands.command()
+def agents(url: Url = None, as_json: AsJson = False) -> None:
+    """List the deployed agents."""
+    from volition.cli.listing import table
+
+    table(
+        talk(url, lambda client: client.agents()),
+        as_json,
+        "No agent is deployed.",
+        {
+            "agent": lambda agent: agent.name,
+            "state": lambda agent: "paused" if agent.paused else "running",
+            "version": lambda agent: agent.version,
+            "deployed": lambda agent: agent.deployed,
+            "description": lambda agent: (agent.description or "").strip(),
+        },
+    )
+
+
+@commands.command()
+def pause(agent: AgentName, url: Url = None, as_json: AsJson = False) -> None:
+    """Have an agent start nothing. It keeps its beliefs current."""
+    from volition.cli.listing import done
+
+    done(talk(url, lambda client: client.pause(agent)), as_json)
+
+
+@commands.command()
+def resume(agent: AgentName, url: Url = None, as_json: AsJson = False) -> None:
+    """Let a paused agent go on."""
+    from volition.cli.listing import done
+
+    done(talk(url, lambda client: client.resume(agent)), as_json)
+
+
+@commands.command()
+def nudge(agent: AgentName, url: Url = None, as_json: AsJson = False) -> None:
+    """Have an agent reconsider now."""
+    from volition.cli.listing import done
+
+    done(talk(url, lambda client: client.nudge(agent)), as_json)
+
+
+@commands.command()
+def remove(
+    agent: Annotated[str | None, typer.Argument(metavar="[AGENT]")] = None,
+    tenant: Annotated[
+        str | None, typer.Option(help="Remove your whole tenant, named here, and its API keys.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask at a terminal.")] = False,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Remove an agent, or a tenant, with all its data."""
+    from volition.cli.listing import done
+
+    if (agent is None) == (tenant is None):
+        stop("name either an agent or, with --tenant, a whole tenant")
+    question = f"Remove {agent or f'the tenant {tenant}'} with all its data?"
+    if (
+        not yes
+        and sys.stdin.isatty()
+        and sys.stderr.isatty()
+        and not typer.confirm(question, err=True)
+    ):
+        stop("Nothing was removed.", FAILED)
+    if agent is not None:
+        done(talk(url, lambda client: client.remove(agent)), as_json)
+    elif tenant is not None:
+        done(talk(url, lambda client: client.remove_tenant(tenant)), as_json)

@@ -1,0 +1,124 @@
+"""`plans` and `run-plan`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from volition.cli.arguments import key_values
+from volition.cli.remote import (
+    AgentName,
+    Args,
+    AsJson,
+    By,
+    Subject,
+    SubjectAfter,
+    Url,
+    either,
+    talk,
+)
+from volition.cli.terminal import FAILED, plain, stop
+
+commands = typer.Typer()
+
+
+@commands.command()
+def plans(
+    agent: AgentName,
+    export: Annotated[
+        str | None, typer.Option(metavar="PLAN", help="Print this plan as YAML for an agent file.")
+    ] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """List an agent's plans, declared and learned, with how each has fared."""
+    from volition.cli import listing
+    from volition_shared.problems import unknown_name
+
+    found = talk(url, lambda client: client.plans(agent))
+    if export is None:
+        return listing.table(
+            found,
+            as_json,
+            "No plans.",
+            {
+                "plan": lambda plan: plan.name + (" (learned)" if plan.learned else ""),
+                "goal": lambda plan: plan.goal,
+                "succeeded": lambda plan: plan.successes,
+                "failed": lambda plan: plan.failures,
+                "dropped": lambda plan: plan.dropped,
+                "rate": lambda plan: (
+                    None if plan.success_rate is None else f"{plan.success_rate:.0%}"
+                ),
+                "failure modes": lambda plan: (
+                    ", ".join(f"{why} {count}" for why, count in plan.failure_modes.items()) or None
+                ),
+            },
+        )
+    definitions = {plan.name: plan.definition for plan in found}
+    if export not in definitions:
+        stop(unknown_name("plan", export, definitions))
+    section = {"plans": {export: definitions[export]}}
+    if as_json:
+        return listing.emit(section)
+    from ruamel.yaml import YAML
+
+    writer = YAML()
+    writer.width = 2**20
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.dump(section, sys.stdout)
+    return None
+
+
+@commands.command("run-plan")
+def run_plan(
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="A deployed agent, or a file.")],
+    plan: Annotated[str, typer.Argument(metavar="PLAN")],
+    about: SubjectAfter = None,
+    subject: Subject = None,
+    arg: Args = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say whether it would.")] = False,
+    believe: Annotated[
+        list[str] | None,
+        typer.Option(metavar="K=V", help="With a file: a belief, such as host:web1.cpu=95."),
+    ] = None,
+    param: Annotated[
+        list[str] | None, typer.Option(metavar="K=V", help="With a file: a parameter.")
+    ] = None,
+    by: By = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one plan once, obeying its trigger, guard and drop.
+
+    Given a file, it runs in isolation, on a virtual clock, and no action is really carried out.
+    """
+    import re
+
+    from volition.cli import listing
+    from volition.cli.timeline import say
+    from volition_contracts.names import NAME_PATTERN
+
+    entity, args = either(about, subject), key_values(arg, "--arg")
+    # Only the spelling tells a file from an agent, so a missing file never runs a live plan.
+    if not re.fullmatch(NAME_PATTERN, agent):
+        from volition.cli.isolation import Trial
+
+        trial = Trial(Path(agent), key_values(param, "--param"), key_values(believe, "--believe"))
+        verdict = trial.judge(plan, entity, args)
+    elif believe or param:
+        stop(f"--believe and --param are for a file; if {agent} is one, write ./{agent}")
+    else:
+        trial = None
+        verdict = talk(
+            url, lambda client: client.run_plan(agent, plan, entity, args=args, dry_run=dry_run), by
+        )
+    runs_here = trial is not None and verdict.would_run and not dry_run
+    if as_json and not runs_here:
+        listing.emit(verdict)
+    elif not runs_here:
+        say(plain(f"Started {plan}." if verdict.started else verdict.summary))
+        listing.clauses(verdict.clauses)
+    if not (dry_run or verdict.would_run) or (trial and runs_here and not trial.run(as_json)):
+        raise typer.Exit(FAILED)

@@ -1,0 +1,121 @@
+"""The gateway's answers, as tables, trees and JSON Lines."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import TypeVar
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from volition.cli.terminal import plain, warn
+from volition.cli.timeline import say, styled
+from volition_contracts.names import Json
+from volition_contracts.views import Cause, Clause, Done, Receipt
+
+T = TypeVar("T")
+
+_WIDEST = 60
+
+
+def emit(*answers: BaseModel | Mapping[str, Json]) -> None:
+    """Only ASCII, so that it is the same in any locale and cannot steer a terminal."""
+    for answer in answers:
+        print(json.dumps(to_jsonable_python(answer), separators=(",", ":")))
+
+
+def written(value: Json) -> str:
+    return plain(json.dumps(value, ensure_ascii=False))
+
+
+def cell(value: Json) -> str:
+    match value:
+        case None:
+            return "-"
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M:%S}Z"
+        case str():
+            return plain(value)
+    return written(value)
+
+
+def table(
+    rows: Sequence[T], as_json: bool, empty: str, columns: Mapping[str, Callable[[T], Json]]
+) -> None:
+    """Nothing is cut short: a long cell pushes the rest of its own row aside."""
+    if as_json:
+        return emit(*rows)  # type: ignore[arg-type]
+    if not rows:
+        return warn(empty)
+    lines = [
+        [*map(str.upper, columns)],
+        *([cell(of(row)) for of in columns.values()] for row in rows),
+    ]
+    widths = [min(max(map(len, column)), _WIDEST) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        text = "  ".join(map(str.ljust, line, widths)).rstrip()
+        say(styled(text, bold=number == 0))
+    return None
+
+
+def done(answer: Done, as_json: bool) -> None:
+    emit(answer) if as_json else say(plain(answer.summary))
+
+
+def receipt(name: str, answer: Receipt, as_json: bool) -> None:
+    for warning in answer.warnings:
+        warn(warning)
+    for problem in answer.problems:
+        warn(f"{problem.origin or name}: {problem.reason}")
+    if (unlisted := answer.rejected - len(answer.problems)) > 0:
+        warn(f"and {unlisted:,} more; `volition dead-letters` lists them all")
+    if not answer.settled:
+        warn(
+            f"{name}: stored, but not yet taken in; `volition dead-letters` will list any rejected"
+        )
+    if as_json:
+        emit({"input": name, **dict(answer)})
+    elif answer.imported_before:
+        say(plain(f"{name}: imported before, so nothing changed"))
+    else:
+        counts = {"repeated": answer.repeated, "rejected": answer.rejected}
+        rest = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+        say(plain(f"{name}: {answer.received:,} received{rest}"))
+
+
+def clauses(tested: Iterable[Clause], margin: str = "  ") -> None:
+    for clause in tested:
+        verdict = "unknown" if clause.value is None else written(clause.value)
+        say(f"{margin}{plain(clause.key)}: {plain(clause.text)}  is {verdict}")
+        for part in clause.parts:
+            value = "unknown" if part.value is None else written(part.value)
+            say(f"{margin}    {plain(part.text)} = {value}")
+
+
+def tree(node: Cause, agent: str, head: str = "", margin: str = "") -> None:
+    label = node.type if node.kind == "decision" and node.type else node.kind
+    asides = [
+        cell(node.time) if node.time else "",
+        f"agent {node.agent}" if node.agent != agent else "",
+        f"id {node.observation_id}" if node.observation_id else "",
+        f"from {node.source}" if node.source else "",
+        f"definition {node.version}" if node.version else "",
+        node.id,
+    ]
+    aside = styled(plain(f"({', '.join(filter(None, asides))})"), dim=True)
+    summary = "as shown elsewhere" if node.repeat else plain(node.summary)
+    say(f"{head}{styled(plain(label), bold=True)}  {summary}  {aside}")
+    inner = margin + ("│  " if node.causes else "   ")
+    for belief in node.beliefs:
+        held = "unknown" if belief.value is None else written(belief.value)
+        sure = "" if belief.confidence is None else f" (confidence {belief.confidence:.2f})"
+        say(f"{inner}believed {plain(f'{belief.subject}.{belief.predicate}')} = {held}{sure}")
+    for other in node.passed_over:
+        option = "" if other.option is None else f" with {written(other.option)}"
+        detail = f" ({other.detail})" if other.detail else ""
+        say(inner + plain(f"passed over {other.plan}{option}: {other.reason}{detail}"))
+    if node.more:
+        say(inner + plain(f"more causes: volition why {node.agent} {node.id}"))
+    for cause in node.causes:
+        last = cause is node.causes[-1]
+        tree(cause, agent, margin + ("└─ " if last else "├─ "), margin + ("   " if last else "│  "))
