@@ -67,7 +67,7 @@ def _line(value: Json) -> bytes:
     return json.dumps(pack(value), separators=(",", ":")).encode() + b"\n"
 
 
-async def back_up(store: Store, path: Path) -> Counter[str]:
+async def back_up(store: Store, path: Path, place: str) -> Counter[str]:
     """The file appears only when it is whole, readable by its owner alone. Gives what it holds."""
     counts: Counter[str] = Counter()
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
@@ -83,6 +83,8 @@ async def back_up(store: Store, path: Path) -> Counter[str]:
                 lines.write(_line(["end"]))
             file.flush()
             os.fsync(handle)
+        if not counts:
+            raise BackupError(f"{place} holds nothing to back up; is it the right one?")
         os.replace(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)

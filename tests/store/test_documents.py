@@ -90,6 +90,7 @@ async def test_a_lane_loads_its_own_latest_documents_without_the_deleted(store):
     await put(store, 1, [doc("k", {}, agent="b")], lane=Lane("belief", 1))
     assert await loaded(store) == [doc("kept", {"v": 3})]
     assert await store.get("beliefs", "t", "a", "gone") is None
+    assert await store.get_many("beliefs", "t", "a", ["kept", "gone", "k"]) == await loaded(store)
     assert await store.count("beliefs", "t", "a") == {None: 1}
     assert await store.checkpoint(LANE) == Checkpoint(2, b"2")
 

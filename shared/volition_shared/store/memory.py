@@ -117,6 +117,12 @@ class MemoryStore:
             if not prefix or split_id(id_)[2].startswith(prefix):
                 yield id_, rows[id_]
 
+    async def get_many(
+        self, collection: str, tenant: str, agent: str, keys: Sequence[str]
+    ) -> list[Write]:
+        found = [await self.get(collection, tenant, agent, key) for key in sorted(set(keys))]
+        return [write for write in found if write]
+
     async def find(
         self,
         collection: str,

@@ -96,6 +96,14 @@ class MongoStore:
             row = await self._db[collection].find_one({"_id": make_id(tenant, agent, key)})
             return await self._as_write(collection, row) if row and "_deleted" not in row else None
 
+    async def get_many(
+        self, collection: str, tenant: str, agent: str, keys: Sequence[str]
+    ) -> list[Write]:
+        query = {"_id": {"$in": [make_id(tenant, agent, key) for key in keys]}} | _ALIVE
+        with answering():
+            rows = await self._db[collection].find(query).sort("_id").to_list(None)
+            return [await self._as_write(collection, row) for row in rows]
+
     async def find(
         self,
         collection: str,

@@ -107,6 +107,11 @@ class Store(Protocol):
 
     async def get(self, collection: str, tenant: str, agent: str, key: str) -> Write | None: ...
 
+    async def get_many(
+        self, collection: str, tenant: str, agent: str, keys: Sequence[str]
+    ) -> list[Write]:
+        """Those of a few thousand keys that have a document, in order of key."""
+
     async def find(
         self,
         collection: str,

@@ -10,7 +10,16 @@ from typing import Any, Self
 
 from volition_contracts.names import Json, Micros
 from volition_shared.core import Write
-from volition_shared.store import keys
+from volition_shared.store.keys import (
+    id_in,
+    lane_id,
+    make_id,
+    parse_lane,
+    scope,
+    search_range,
+    split_id,
+    starting_with,
+)
 from volition_shared.store.protocol import (
     Checkpoint,
     FencedError,
@@ -41,9 +50,9 @@ _text = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=("
 
 
 def _batches(writes: Iterable[Write]) -> list[str]:
-    scope = cache(keys.scope)
+    scope_of = cache(scope)
     rows = [
-        (collection, keys.id_in(scope(tenant, agent), key), doc and pack_briefly(doc))
+        (collection, id_in(scope_of(tenant, agent), key), doc and pack_briefly(doc))
         for collection, tenant, agent, key, doc in writes
     ]
     return [_text(rows[start : start + 5 * _PAGE]) for start in range(0, len(rows), 5 * _PAGE)]
@@ -91,15 +100,15 @@ class SqliteStore:
     async def append(self, lane: Lane, number: int, entry: bytes) -> None:
         sql = """INSERT OR IGNORE INTO journal SELECT ?1, ?2, ?3
             WHERE NOT EXISTS (SELECT 1 FROM lanes WHERE lane = ?1 AND floor > ?2)"""
-        if not await self._writer.change(sql, (keys.lane_id(lane), number, entry)):
+        if not await self._writer.change(sql, (lane_id(lane), number, entry)):
             raise FencedError(f"entry {number} of {lane} is already written")
 
     def entries(self, lane: Lane, after: int) -> AsyncIterator[tuple[int, bytes]]:
-        return _entries(self._reader, keys.lane_id(lane), after)
+        return _entries(self._reader, lane_id(lane), after)
 
     async def trim(self, lane: Lane, below: int) -> None:
         def work(db: sqlite3.Connection) -> None:
-            values = (keys.lane_id(lane), below)
+            values = (lane_id(lane), below)
             with transaction(db):
                 db.execute("DELETE FROM journal WHERE lane = ? AND number < ?", values)
                 db.execute(
@@ -112,7 +121,7 @@ class SqliteStore:
 
     async def checkpoint(self, lane: Lane) -> Checkpoint | None:
         sql = "SELECT number, note FROM lanes WHERE lane = ? AND number IS NOT NULL"
-        rows = await self._reader.rows(sql, (keys.lane_id(lane),))
+        rows = await self._reader.rows(sql, (lane_id(lane),))
         return Checkpoint(*rows[0]) if rows else None
 
     async def write_behind(
@@ -123,12 +132,12 @@ class SqliteStore:
         logs: Sequence[Write],
         removed: Sequence[tuple[str, str, str]],
     ) -> None:
-        name, number = keys.lane_id(lane), checkpoint.number
+        name, number = lane_id(lane), checkpoint.number
         latest = {write[:4]: write for write in writes}.values()
         steps: list[tuple[str, Sequence[object]]] = [
             (
                 "DELETE FROM documents WHERE collection = ? AND id >= ? AND id < ? AND number < ?",
-                (collection, *keys.starting_with(keys.scope(tenant, agent)), number),
+                (collection, *starting_with(scope(tenant, agent)), number),
             )
             for collection, tenant, agent in removed
         ]
@@ -156,14 +165,22 @@ class SqliteStore:
     async def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[Write]:
         rest = "documents WHERE collection = ? AND lane = ?"
         for collection in collections:
-            async for id_, doc in _walk(self._reader, "id", rest, (collection, keys.lane_id(lane))):
-                yield Write(collection, *keys.split_id(id_), unpack(doc))
+            async for id_, doc in _walk(self._reader, "id", rest, (collection, lane_id(lane))):
+                yield Write(collection, *split_id(id_), unpack(doc))
 
     async def get(self, collection: str, tenant: str, agent: str, key: str) -> Write | None:
         sql = "SELECT doc FROM documents WHERE collection = ? AND id = ?"
-        for (doc,) in await self._reader.rows(sql, (collection, keys.make_id(tenant, agent, key))):
+        for (doc,) in await self._reader.rows(sql, (collection, make_id(tenant, agent, key))):
             return Write(collection, tenant, agent, key, unpack(json.loads(doc)))
         return None
+
+    async def get_many(
+        self, collection: str, tenant: str, agent: str, keys: Sequence[str]
+    ) -> list[Write]:
+        rest = "documents WHERE collection = ? AND id IN (SELECT value FROM json_each(?))"
+        ids = _text([make_id(tenant, agent, key) for key in keys])
+        rows = await _select(self._reader, "id", rest, (collection, ids))
+        return [Write(collection, *split_id(id_), unpack(doc)) for id_, doc in rows]
 
     async def find(
         self,
@@ -177,7 +194,7 @@ class SqliteStore:
         limit: int = 100,
         reverse: bool = False,
     ) -> list[Write]:
-        values: list[object] = [*keys.search_range(tenant, agent, prefix, after, reverse)]
+        values: list[object] = [*search_range(tenant, agent, prefix, after, reverse)]
         if collection == "decisions" and where and "id" in where:
             rest = "documents INDEXED BY decisions_by_id WHERE collection = 'decisions'"
         else:
@@ -186,13 +203,13 @@ class SqliteStore:
         rest += " AND id >= ? AND id < ?"
         if prefix and agent is None:
             rest += f" AND instr({_KEY}, ?) = 1"
-            values.append(keys.id_in("", prefix))
+            values.append(id_in("", prefix))
         for name, value in (where or {}).items():
             rest += f" AND {field(field_name(name))} = json_extract(?, '$', '$')"
             values.append(_text(pack(value)))
         rest += f" ORDER BY id {'DESC' if reverse else 'ASC'} LIMIT ?"
         rows = await _select(self._reader, "id", rest, [*values, max(0, min(limit, 2**62))])
-        found = [Write(collection, *keys.split_id(id_), unpack(doc)) for id_, doc in rows]
+        found = [Write(collection, *split_id(id_), unpack(doc)) for id_, doc in rows]
         return found[::-1] if reverse else found
 
     async def count(
@@ -200,7 +217,7 @@ class SqliteStore:
     ) -> dict[Json, int]:
         sql = f"""SELECT {field(field_name(by)) if by else "'[null]'"}, count(*) FROM documents
             WHERE collection = ? AND id >= ? AND id < ? {"GROUP BY 1" if by else ""}"""
-        ids = keys.search_range(tenant, agent, "", None, False)
+        ids = search_range(tenant, agent, "", None, False)
         rows = await self._reader.rows(sql, (collection, *ids))
         return {unpack(json.loads(value)[0]): count for value, count in rows if count}
 
@@ -215,8 +232,8 @@ class SqliteStore:
         async for collection in self._collections(self._reader):
             start = ""
             while first := (await self._reader.rows(sql, (collection, start)))[0][0]:
-                found.add(tenant := keys.split_id(first)[0])
-                start = keys.starting_with(keys.scope(tenant))[1]
+                found.add(tenant := split_id(first)[0])
+                start = starting_with(scope(tenant))[1]
         return sorted(found)
 
     async def expire(self, collection: str, tenant: str, agent: str, keys: Sequence[str]) -> None:
@@ -225,14 +242,14 @@ class SqliteStore:
 
     async def read(self, space: str, tenant: str, key: str) -> Versioned | None:
         sql = "SELECT version, doc FROM registers WHERE id = ?"
-        for version, doc in await self._reader.rows(sql, (keys.make_id(space, tenant, key),)):
+        for version, doc in await self._reader.rows(sql, (make_id(space, tenant, key),)):
             return Versioned(version, unpack(json.loads(doc)))
         return None
 
     async def swap(
         self, space: str, tenant: str, key: str, version: int, doc: dict[str, Json] | None
     ) -> bool:
-        values: list[object] = [keys.make_id(space, tenant, key), version]
+        values: list[object] = [make_id(space, tenant, key), version]
         if doc is None and not version:
             return await self.read(space, tenant, key) is None
         if doc is None:
@@ -250,12 +267,12 @@ class SqliteStore:
     async def registers(
         self, space: str, tenant: str | None, prefix: str = ""
     ) -> list[tuple[str, str, Versioned]]:
-        ids = keys.search_range(space, tenant, prefix, None, False)
+        ids = search_range(space, tenant, prefix, None, False)
         rows = await _select(self._reader, "id, version", "registers WHERE id >= ? AND id < ?", ids)
         return [
             (owner, key, Versioned(version, unpack(doc)))
             for id_, version, doc in rows
-            for _, owner, key in [keys.split_id(id_)]
+            for _, owner, key in [split_id(id_)]
             if key.startswith(prefix)
         ]
 
@@ -264,7 +281,7 @@ class SqliteStore:
 
     async def erase(self, tenant: str, agent: str | None) -> None:
         sql = "DELETE FROM registers WHERE instr(substr(id, instr(id, ' ') + 1), ?) = 1"
-        values = [keys.scope(tenant)]
+        values = [scope(tenant)]
         if agent is not None:
             sql += f" AND {field('agent')} = json_extract(?, '$', '$')"
             values.append(_text(pack(agent)))
@@ -276,17 +293,17 @@ class SqliteStore:
             await session.change("BEGIN")
             sql = "SELECT lane, number, note FROM lanes WHERE number IS NOT NULL"
             for lane, number, note in await session.rows(sql):
-                yield SavedCheckpoint(keys.parse_lane(lane), Checkpoint(number, note))
+                yield SavedCheckpoint(parse_lane(lane), Checkpoint(number, note))
             async for name in self._collections(session):
                 rows = _walk(session, "id, lane, log", "documents WHERE collection = ?", [name])
                 async for id_, lane, log, doc in rows:
-                    write = Write(name, *keys.split_id(id_), unpack(doc))
-                    yield SavedDocument(keys.parse_lane(lane), write, bool(log))
+                    write = Write(name, *split_id(id_), unpack(doc))
+                    yield SavedDocument(parse_lane(lane), write, bool(log))
             for (lane,) in await session.rows("SELECT DISTINCT lane FROM journal"):
                 async for number, entry in _entries(session, lane, -1):
-                    yield SavedEntry(keys.parse_lane(lane), number, entry)
+                    yield SavedEntry(parse_lane(lane), number, entry)
             async for id_, doc in _walk(session, "id", "registers WHERE true", ()):
-                yield SavedRegister(*keys.split_id(id_), unpack(doc))
+                yield SavedRegister(*split_id(id_), unpack(doc))
         finally:
             await session.close()
 

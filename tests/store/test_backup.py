@@ -1,0 +1,92 @@
+import gzip
+from collections import Counter
+
+import pytest
+from typer.testing import CliRunner
+
+from volition.cli import build
+from volition_shared import backup
+from volition_shared.core import Write
+from volition_shared.settings import Settings
+from volition_shared.store.format import FORMAT
+from volition_shared.store.memory import MemoryStore
+from volition_shared.store.opening import open_store
+from volition_shared.store.protocol import Checkpoint, Lane, StoreRefusedError
+
+LANE = Lane("belief", 2)
+
+
+async def filled(store):
+    writes = [Write("beliefs", "t", "a", "k\x00", {"value": 2**70, "$": "\ud800"})]
+    logs = [Write("history", "t", "a", f"{n:04d}", {"at": n}) for n in range(2100)]
+    await store.write_behind(LANE, Checkpoint(7, b"\xffnote"), writes, logs, [])
+    await store.append(LANE, 8, b"\x00tail")
+    await store.append(Lane("goal", 0), 1, b"no checkpoint yet")
+    await store.swap("claims", "t", "k", 0, {"expires": 5})
+    return store
+
+
+async def contents(store):
+    return Counter([repr(item) async for item in store.snapshot()])
+
+
+@pytest.fixture
+async def saved(tmp_path):
+    await backup.back_up(await filled(MemoryStore()), tmp_path / "saved.gz", "memory")
+    return tmp_path / "saved.gz"
+
+
+def volition(*words):
+    result = CliRunner().invoke(build(), list(map(str, words)), catch_exceptions=False)
+    return result.exit_code, result.stderr
+
+
+async def test_everything_survives_a_way_through_any_store(store, saved, tmp_path):
+    await backup.restore(store, saved, "the store")
+    await backup.back_up(store, tmp_path / "again.gz", "the store")
+    await backup.restore(last := MemoryStore(), tmp_path / "again.gz", "memory")
+    assert await contents(last) == await contents(await filled(MemoryStore()))
+    with pytest.raises(backup.BackupError, match="already holds data"):
+        await backup.restore(store, saved, "the store")
+
+
+async def test_a_store_whose_restore_was_cut_short_is_refused(saved, tmp_path):
+    settings = Settings(data=tmp_path / "data")
+    store = await open_store(settings)
+    saved.write_bytes(saved.read_bytes()[:-100])
+    with pytest.raises(backup.BackupError):
+        await backup.restore(store, saved, "the store")
+    await store.close()
+    with pytest.raises(StoreRefusedError, match="has not finished"):
+        await open_store(settings)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[:-4], "is damaged"),
+        (lambda data: data[:500] + bytes([data[500] ^ 1]) + data[501:], "is damaged"),
+        (lambda data: gzip.compress(gzip.decompress(data)[: -len('["end"]\n')]), "is damaged"),
+        (lambda _: b"", "not a Volition backup"),
+        (lambda _: b"agent: oncall", "not a Volition backup"),
+        (lambda _: gzip.compress(b'{"volition_backup": %d}' % (FORMAT + 1)), "newer Volition"),
+    ],
+)
+def test_a_bad_file_is_refused_before_anything_is_written(saved, tmp_path, damage, message):
+    saved.write_bytes(damage(saved.read_bytes()))
+    status, said = volition("restore", saved, "--data", tmp_path / "new")
+    assert (status, message in said) == (2, True), said
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_backup_is_private_and_replaces_nothing_unasked(saved, tmp_path):
+    data, copy = tmp_path / "data", tmp_path / "copy.gz"
+    assert "there is no store" in volition("backup", copy, "--data", data)[1]
+    assert "No such file" in volition("restore", copy, "--data", data)[1]
+    assert volition("restore", saved, "--data", data)[0] == 0
+    assert "2,101 documents and 2 journal entries" in volition("backup", copy, "--data", data)[1]
+    assert copy.stat().st_mode & 0o077 == 0
+    assert "already exists" in volition("backup", copy, "--data", data)[1]
+    assert volition("backup", copy, "--data", data, "--force")[0] == 0
+    assert volition("backup", data / "volition.db", "--data", data, "--force")[0] == 2
+    assert "No such file" in volition("backup", tmp_path / "absent" / "x", "--data", data)[1]

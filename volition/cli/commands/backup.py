@@ -1,0 +1,111 @@
+"""`backup` and `restore`, which work directly on the store."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from volition.cli.terminal import FAILED, stop, warn
+
+if TYPE_CHECKING:
+    from volition_shared.settings import Settings
+    from volition_shared.store.protocol import Store
+
+T = TypeVar("T")
+
+commands = typer.Typer()
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="Such as volition.jsonl.gz.")]
+Data = Annotated[Path | None, typer.Option("--data", metavar="DIR", help="The embedded store.")]
+Mongo = Annotated[str | None, typer.Option("--mongo", metavar="URL", help="The stack's MongoDB.")]
+
+
+def _settings(data: Path | None, mongo: str | None) -> "Settings":
+    from pydantic import ValidationError
+
+    from volition_shared.settings import Settings
+
+    if data and mongo:
+        stop("give either --data or --mongo")
+    given: dict[str, Any] = {"data": data, "mongo_url": None} if data else {}
+    try:
+        return Settings(**given | ({"mongo_url": mongo} if mongo else {})).in_effect()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        stop(f"VOLITION_{str(fault['loc'][0]).upper()}: {fault['msg']}")
+
+
+@contextmanager
+def _reporting(file: Path) -> Iterator[None]:
+    from volition_shared.backup import BackupError
+    from volition_shared.store.protocol import StoreRefusedError, StoreUnavailableError
+
+    try:
+        yield
+    except (BackupError, StoreRefusedError) as error:
+        stop(str(error))
+    except StoreUnavailableError as error:
+        stop(str(error), FAILED)
+    except OSError as error:
+        stop(f"{file}: {error.strerror or error}")
+
+
+def _on_store(settings: "Settings", work: "Callable[[Store], Awaitable[T]]", exclusive: bool) -> T:
+    import asyncio
+
+    from volition_shared.store.opening import open_store
+
+    async def run() -> T:
+        store = await open_store(settings, exclusive=exclusive)
+        try:
+            return await work(store)
+        finally:
+            await store.close()
+
+    return asyncio.run(run())
+
+
+def _contents(counts: Counter[str]) -> str:
+    return f"{counts['document']:,} documents and {counts['entry']:,} journal entries"
+
+
+@commands.command()
+def backup(
+    file: File,
+    data: Data = None,
+    mongo: Mongo = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+) -> None:
+    """Copy the whole store into one file. Volition may be running."""
+    from volition_shared.backup import back_up
+    from volition_shared.store.opening import place_of
+    from volition_shared.store.sqlite_file import FILE_NAME
+
+    settings = _settings(data, mongo)
+    place = place_of(settings)
+    if not (settings.mongo_url or (settings.data / FILE_NAME).is_file()):
+        stop(f"there is no store in {place}; give --data or --mongo")
+    if file.resolve().is_relative_to(settings.data.resolve()) and file.name.startswith(FILE_NAME):
+        stop(f"{file} is part of the store; name another file")
+    if file.exists() and not (force and file.is_file()):
+        stop(f"{file} already exists; name a new file, or replace an old one with --force")
+    with _reporting(file):
+        counts = _on_store(settings, lambda store: back_up(store, file, place), False)
+    warn(f"Saved {_contents(counts)} from {place} in {file}.")
+
+
+@commands.command()
+def restore(file: File, data: Data = None, mongo: Mongo = None) -> None:
+    """Fill an empty store from a backup, of either kind of store."""
+    from volition_shared import backup
+    from volition_shared.store.opening import place_of
+
+    settings = _settings(data, mongo)
+    place = place_of(settings)
+    with _reporting(file):
+        counts = backup.verify(file)
+        _on_store(settings, lambda store: backup.restore(store, file, place), True)
+    warn(f"Restored {_contents(counts)} into {place}.")
