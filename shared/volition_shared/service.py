@@ -64,6 +64,8 @@ class SlowWork:
     """By `Question.topic`, for questions that need I/O. The core answers the others."""
     faults: Callable[[], list[str]] = list
     """What it depends on and cannot reach, for readiness."""
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """By `Job.kind`, how many of one tenant's jobs run at once, where the default does not suit."""
 
 
 @dataclass(frozen=True, slots=True)

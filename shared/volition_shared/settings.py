@@ -1,7 +1,7 @@
 """The operator's settings, from `VOLITION_*` variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -25,8 +25,12 @@ class Settings(BaseSettings):
 
     data: Path = Path(".volition")
     host: str = "127.0.0.1"
-    port: int = 8710
+    port: int = Field(8710, ge=0, le=65535)
+    published_on_loopback: bool = False
+    """It binds all addresses inside a container whose port is published on loopback only."""
     shadow: bool = False
+    live_prefix: str | None = None
+    """Set by `in_effect` for a shadow: the prefix of the system that it listens to."""
 
     nats_url: str | None = None
     nats_credentials: Path | None = None
@@ -39,7 +43,7 @@ class Settings(BaseSettings):
     database: str = "volition"
     partitions: int = Field(4, ge=1, le=1024)
     lease: Period = "5s"
-    intake_limit: int = Field(200_000, ge=1)
+    intake_limit: int = Field(50_000, ge=1)
     retention: Period | None = None
 
     qdrant_url: str | None = None
@@ -60,3 +64,17 @@ class Settings(BaseSettings):
 
     log_level: str = "INFO"
     log_json: bool = False
+    crash_at: str | None = Field(None, pattern=r"^[a-z]+:[a-z_]+(:\d+)?$")
+    """For fault tests: `SERVICE:POINT`, at which the process kills itself."""
+
+    def in_effect(self) -> Self:
+        """A shadow works under a prefix, a database and a folder of its own."""
+        if not self.shadow or self.live_prefix:
+            return self
+        own = {
+            "live_prefix": self.prefix,
+            "prefix": f"{self.prefix}-shadow",
+            "database": f"{self.database}-shadow",
+            "data": self.data / "shadow",
+        }
+        return self.model_copy(update=own)

@@ -1,0 +1,1 @@
+"""How messages move: in one process, or over NATS. Subjects here lack the operator's prefix."""

@@ -1,0 +1,182 @@
+"""One connection to NATS, from its FastStream app's start to its end."""
+
+import asyncio
+import json
+import logging
+import ssl
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from faststream import FastStream
+from faststream.nats import NatsBroker
+from faststream.nats.security import NatsCredentials, NatsSecurity
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.errors import Error as NatsError
+
+from volition_contracts.names import Json
+from volition_shared.bus.protocol import Message
+from volition_shared.service import UnavailableError
+from volition_shared.settings import Settings
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 5.0
+_WINDOW = 512
+
+
+class RefusedError(UnavailableError):
+    """JetStream answered with an error."""
+
+    def __init__(self, error: dict[str, Json]) -> None:
+        super().__init__(f"JetStream refused: {error.get('description')}")
+        self.missing = error.get("code") == 404
+
+
+@dataclass(slots=True)
+class _Window:
+    """Messages that await their acknowledgements."""
+
+    left: int
+    done: asyncio.Future[UnavailableError | None]
+
+    def end(self, error: UnavailableError | None) -> None:
+        if not self.done.done():
+            self.done.set_result(error)
+
+
+class Connection:
+    """It never reconnects: the client would then send, late, what was reported as failed."""
+
+    client: Client
+
+    def __init__(self, url: str, settings: Settings, name: str) -> None:
+        self.closed = asyncio.Event()
+        self.broker = NatsBroker(
+            url,
+            name=name,
+            security=security(settings),
+            allow_reconnect=False,
+            connect_timeout=3,
+            ping_interval=5,
+            max_outstanding_pings=3,
+            error_cb=self._complain,
+            closed_cb=self._end,
+            logger=None,
+            apply_types=False,
+            graceful_timeout=1,
+        )
+        self._app = FastStream(self.broker, logger=None)
+        self._windows: dict[str, _Window] = {}
+        self._numbers = count()
+        self._inbox = ""
+
+    async def open(self) -> None:
+        await self._app.start()
+        self.client = await self.broker.connect()
+        _tolerate_bad_bytes(self.client)
+        self._inbox = self.client.new_inbox()
+        await self.client.subscribe(f"{self._inbox}.*", cb=self._acknowledged)
+
+    async def close(self) -> None:
+        with suppress(NatsError, OSError):
+            async with asyncio.timeout(2):
+                await self._app.stop()
+        if hasattr(self, "client"):
+            with suppress(NatsError, OSError):
+                async with asyncio.timeout(2):
+                    await self.client.close()
+        await self._end()
+
+    async def _complain(self, error: Exception) -> None:
+        if hasattr(self, "client"):
+            log.warning("NATS: %s", error)
+
+    async def _end(self) -> None:
+        self.closed.set()
+        for window in self._windows.values():
+            window.end(UnavailableError("the connection to NATS was lost"))
+
+    async def call(self, api: str, body: dict[str, Json] | None = None) -> dict[str, Json]:
+        """One request to JetStream's API. The client's own types round times to microseconds."""
+        payload = json.dumps(body).encode() if body else b""
+        try:
+            reply = await self.client.request(f"$JS.API.{api}", payload, timeout=PATIENCE)
+        except NatsError as error:
+            raise UnavailableError(f"JetStream did not answer; is it enabled? ({error})") from error
+        answer: dict[str, Json] = json.loads(reply.data)
+        if "error" in answer:
+            raise RefusedError(answer["error"])
+        return answer
+
+    async def store(self, prefix: str, messages: Sequence[Message]) -> None:
+        """Publish without waiting between messages, and then count the acknowledgements."""
+        for start in range(0, len(messages), _WINDOW):
+            some = messages[start : start + _WINDOW]
+            reply = f"{self._inbox}.{next(self._numbers)}"
+            window = _Window(len(some), asyncio.get_running_loop().create_future())
+            self._windows[reply] = window
+            try:
+                async with asyncio.timeout(PATIENCE + sum(len(m.payload) for m in some) / 2e6):
+                    for subject, payload, headers in some:
+                        await self.client.publish(f"{prefix}.{subject}", payload, reply, headers)
+                    refusal = await window.done
+            except (NatsError, OSError) as error:
+                reason = str(error) or "no acknowledgement in time"
+                raise UnavailableError(f"NATS did not store a message: {reason}") from error
+            finally:
+                del self._windows[reply]
+            if refusal:
+                raise refusal
+
+    async def _acknowledged(self, message: Msg) -> None:
+        if not (window := self._windows.get(message.subject)):
+            return
+        if not message.data:
+            window.end(RefusedError({"description": "no stream takes this subject", "code": 404}))
+        elif b'"error":' in message.data:
+            window.end(RefusedError(json.loads(message.data)["error"]))
+        else:
+            window.left -= 1
+            if not window.left:
+                window.end(None)
+
+
+def security(settings: Settings) -> NatsSecurity | None:
+    """A user and password, or a token, go in the URL."""
+    context = None
+    if settings.nats_ca or settings.nats_cert:
+        context = ssl.create_default_context(cafile=settings.nats_ca)
+        if settings.nats_cert:
+            context.load_cert_chain(settings.nats_cert, settings.nats_key)
+    if settings.nats_credentials:
+        return NatsCredentials(str(settings.nats_credentials), ssl_context=context)
+    return NatsSecurity(ssl_context=context) if context else None
+
+
+def _tolerate_bad_bytes(client: Any) -> None:
+    """The client stops reading at a subject or header that is not UTF-8.
+
+    Anyone can put one into the intake, where it would then block all that is behind it.
+    """
+    build: Callable[..., Msg] = client._build_message
+    parse: Callable[[bytes], Awaitable[Json]] = client._process_headers
+
+    def build_message(sid: int, subject: bytes, reply: bytes, *rest: object) -> Msg:
+        try:
+            return build(sid, subject, reply, *rest)
+        except UnicodeDecodeError:
+            mended = (text.decode(errors="replace").encode() for text in (subject, reply))
+            return build(sid, *mended, *rest)
+
+    async def process_headers(headers: bytes) -> Json:
+        try:
+            return await parse(headers) if headers else None
+        except (UnicodeDecodeError, IndexError):
+            return None
+
+    client._build_message = build_message
+    client._process_headers = process_headers

@@ -1,0 +1,164 @@
+"""The bus of one process. Its intake is a lane of the store's journal."""
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from itertools import dropwhile, islice
+from typing import Self
+
+from volition_contracts.names import Micros
+from volition_shared.bus import subjects
+from volition_shared.bus.protocol import Listener, Message, Position, Responder, Stored
+from volition_shared.service import UnavailableError
+from volition_shared.store.protocol import Lane, Store, StoreUnavailableError
+
+INTAKE = Lane("intake", 0)
+_CREATED = "local"
+
+
+class LocalBus:
+    """A message's sequence is its time, so that no restart can use a sequence twice.
+
+    The reader sees a message while it is still being written: if it commits what a crash then
+    takes from the intake, the sender has had no acknowledgement, and may only be in doubt.
+    """
+
+    max_payload = 1024 * 1024
+    connections = 1
+
+    def __init__(self, store: Store, now: Callable[[], Micros]) -> None:
+        self.connected = asyncio.Event()
+        self.connected.set()
+        self._store = store
+        self._now = now
+        self._last: Micros = 0
+        self._messages: deque[Stored] = deque()
+        self._readers: list[_Reader] = []
+        self._writing = asyncio.Lock()
+        self._listeners: dict[str, list[Listener]] = {}
+        self._responders: dict[str, Responder] = {}
+
+    @classmethod
+    async def open(cls, store: Store, now: Callable[[], Micros], after: Position | None) -> Self:
+        """`after` is the furthest position that has been committed; new messages lie past it."""
+        bus = cls(store, now)
+        async for _, entry in store.entries(INTAKE, 0):
+            bus._messages.extend(_unpack(entry))
+        if bus._messages:
+            bus._last = bus._messages[-1].time
+        bus._last = max(bus._last, after.sequence if after else 0)
+        return bus
+
+    async def store(self, messages: Sequence[Message]) -> None:
+        lasting = []
+        for message in messages:
+            kind = message.subject.partition(".")[0]
+            if kind == subjects.DECISION:
+                await self.send(message)
+                continue
+            self._last = max(self._last + 1, self._now())
+            stored = Stored(*message, _position(self._last))
+            self._messages.append(stored)
+            for reader in self._readers:
+                reader.offer(stored)
+            if kind not in subjects.SENT_AGAIN:
+                lasting.append(stored)
+        if lasting:
+            try:
+                async with self._writing:
+                    await self._store.append(INTAKE, lasting[-1].time, _pack(lasting))
+            except StoreUnavailableError as error:
+                raise UnavailableError(f"the intake cannot be written: {error}") from error
+
+    @asynccontextmanager
+    async def read(self, after: Position | None) -> AsyncIterator["_Reader"]:
+        reader = _Reader(self._past(after), self._last)
+        self._readers.append(reader)
+        try:
+            yield reader
+        finally:
+            self._readers.remove(reader)
+
+    async def waiting(self, after: Position | None) -> int:
+        return len(self._past(after))
+
+    def _past(self, after: Position | None) -> deque[Stored]:
+        handled = after.nanos if after else 0
+        return deque(dropwhile(lambda stored: stored.position.nanos <= handled, self._messages))
+
+    async def trim(self, handled: Position) -> None:
+        while self._messages and self._messages[0].position.nanos <= handled.nanos:
+            self._messages.popleft()
+        async with self._writing:
+            await self._store.trim(INTAKE, handled.sequence + 1)
+
+    async def send(self, message: Message) -> None:
+        for subject in (message.subject, message.subject.partition(".")[0] + ".>"):
+            for listener in self._listeners.get(subject, ()):
+                listener(message)
+
+    @asynccontextmanager
+    async def listen(self, subject: str, listener: Listener) -> AsyncIterator[None]:
+        self._listeners.setdefault(subject, []).append(listener)
+        try:
+            yield
+        finally:
+            self._listeners[subject].remove(listener)
+
+    async def request(self, subject: str, payload: bytes) -> bytes:
+        if subject not in self._responders:
+            raise UnavailableError(f"nobody answers on {subject}")
+        return await self._responders[subject](payload)
+
+    @asynccontextmanager
+    async def respond(self, subject: str, responder: Responder) -> AsyncIterator[None]:
+        self._responders[subject] = responder
+        try:
+            yield
+        finally:
+            del self._responders[subject]
+
+    async def faults(self) -> list[str]:
+        return []
+
+
+class _Reader:
+    rewound = False
+
+    def __init__(self, waiting: deque[Stored], head: int) -> None:
+        self.head = head
+        self._waiting = waiting
+        self._arrived = asyncio.Event()
+
+    def offer(self, stored: Stored) -> None:
+        self._waiting.append(stored)
+        self._arrived.set()
+
+    async def take(self) -> list[Stored]:
+        while not self._waiting:
+            self._arrived.clear()
+            await self._arrived.wait()
+        taken = list(islice(self._waiting, 1000))
+        for _ in taken:
+            self._waiting.popleft()
+        return taken
+
+
+def _position(time: Micros) -> Position:
+    return Position(_CREATED, time, time * 1000)
+
+
+def _pack(messages: list[Stored]) -> bytes:
+    index = [(each.subject, each.headers, each.time, len(each.payload)) for each in messages]
+    return b"".join([json.dumps(index).encode(), b"\n", *(each.payload for each in messages)])
+
+
+def _unpack(entry: bytes) -> list[Stored]:
+    start = entry.index(b"\n") + 1
+    messages = []
+    for subject, headers, time, size in json.loads(entry[:start]):
+        messages.append(Stored(subject, entry[start : start + size], headers, _position(time)))
+        start += size
+    return messages

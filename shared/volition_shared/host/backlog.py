@@ -1,0 +1,73 @@
+"""The soft limit: how much each tenant may have waiting before its observations are refused."""
+
+from collections import Counter, deque
+from time import monotonic
+
+from volition_contracts.names import Micros
+from volition_shared.host.entry import Cursor, Heard
+from volition_shared.host.lanes import PERCEPTION, all_lanes, before, label
+from volition_shared.host.site import Site
+from volition_shared.service import OverloadedError
+from volition_shared.store.protocol import StoreUnavailableError
+
+_LOOK_EVERY = 0.25
+_LOOK_ANYWAY = 5.0
+_INTAKE_FACTOR = 20
+
+
+class Backlog:
+    """Counts what this process has let in until every service has checkpointed it."""
+
+    def __init__(self, site: Site, limit: int) -> None:
+        self._site = site
+        self._limit = limit
+        self._admitted: deque[tuple[Micros, str, int]] = deque()
+        self._by_tenant: Counter[str] = Counter()
+        self._in_intake = 0
+        self._looked = monotonic()
+
+    async def admit(self, tenant: str, weight: int) -> None:
+        """Raises `OverloadedError`. One request may pass the limit, if it starts below it."""
+        if monotonic() - self._looked > (_LOOK_EVERY if self._refusal(tenant) else _LOOK_ANYWAY):
+            await self._look()
+        if refusal := self._refusal(tenant):
+            raise OverloadedError(refusal)
+        self._admitted.append((self._site.now(), tenant, weight))
+        self._by_tenant[tenant] += weight
+
+    def _refusal(self, tenant: str) -> str | None:
+        own = self._by_tenant[tenant]
+        if own >= self._limit:
+            return (
+                f"this tenant has {self._limit:,} or more observations waiting, which is the limit"
+            )
+        crowded = (
+            self._by_tenant.total() >= 4 * self._limit
+            or self._in_intake >= _INTAKE_FACTOR * self._limit
+        )
+        # In a crowd, whatever room is left is for the tenants that have used next to none.
+        if crowded and own > self._limit // 100:
+            return "the intake is past its limit for all tenants together"
+        return None
+
+    async def _look(self) -> None:
+        site, self._looked = self._site, monotonic()
+        began = site.now()
+        try:
+            cursors = {
+                lane: Cursor.at(await site.store.checkpoint(lane))
+                for lane in all_lanes(site.partitions)
+            }
+        except StoreUnavailableError:
+            return
+        self._in_intake = await site.bus.waiting(cursors[PERCEPTION].position)
+        lagging = [cursors[PERCEPTION].clock] if self._in_intake else []
+        for lane, cursor in cursors.items():
+            if lane != PERCEPTION:
+                heard = cursor.heard.get(label(before(lane)), Heard())
+                if heard.number < cursors[before(lane)].sent.get(label(lane), 0):
+                    lagging.append(cursor.clock)
+        settled = min(lagging, default=began)
+        while self._admitted and self._admitted[0][0] < settled:
+            _, tenant, weight = self._admitted.popleft()
+            self._by_tenant -= Counter({tenant: weight})

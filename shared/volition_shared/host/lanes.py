@@ -1,0 +1,64 @@
+"""Which lanes there are, which one an agent belongs to, and who sends to whom."""
+
+import logging
+from functools import lru_cache
+from hashlib import blake2b
+
+from volition_shared.core import RING
+from volition_shared.store.protocol import Lane, Store
+
+log = logging.getLogger(__name__)
+
+PERCEPTION = Lane("perception", 0)
+SYSTEM = ""
+"""The tenant of the host's own registers."""
+
+
+@lru_cache(maxsize=65_536)
+def partition_of(tenant: str, agent: str, partitions: int) -> int:
+    """Stored data depends on this: it can never change."""
+    digest = blake2b(f"{tenant}.{agent}".encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest) % partitions
+
+
+def label(lane: Lane) -> str:
+    return f"{lane.service}.{lane.partition}"
+
+
+def labelled(text: str) -> Lane:
+    service, _, partition = text.partition(".")
+    return Lane(service, int(partition))
+
+
+def lanes_of(service: str, partitions: int) -> list[Lane]:
+    count = 1 if service == PERCEPTION.service else partitions
+    return [Lane(service, partition) for partition in range(count)]
+
+
+def all_lanes(partitions: int) -> list[Lane]:
+    return [lane for service in RING for lane in lanes_of(service, partitions)]
+
+
+def stage(lane: Lane) -> int:
+    """How far along the ring it is; 0 for perception."""
+    return _STAGES[lane.service]
+
+
+def before(lane: Lane) -> Lane:
+    """The lane from which a lane of the ring gets its frames."""
+    return PERCEPTION if stage(lane) == 1 else Lane(RING[stage(lane) - 1], lane.partition)
+
+
+async def fix_partitions(store: Store, wanted: int, *, asked: bool) -> int:
+    """The number of partitions that this store was first started with."""
+    while not (layout := await store.read("layout", SYSTEM, "partitions")):
+        await store.swap("layout", SYSTEM, "partitions", 0, {"count": wanted})
+    count: int = layout.doc["count"]
+    if asked and count != wanted:
+        log.warning(
+            "this store has %d partitions, for good; ignoring the setting %d", count, wanted
+        )
+    return count
+
+
+_STAGES: dict[str, int] = {service: index for index, service in enumerate(RING)}

@@ -1,0 +1,60 @@
+"""Keeping a lane going when one input makes its core raise."""
+
+from collections.abc import Hashable
+from hashlib import blake2b
+
+from volition_contracts.decision import Decision, DecisionData
+from volition_contracts.names import Micros
+from volition_contracts.ring.events import Decided
+from volition_contracts.ring.frame import Moment
+from volition_shared.clock import to_datetime
+from volition_shared.core import Output
+
+
+class PoisonError(Exception):
+    """The core raised, and may be half-way through a change: the lane must reload."""
+
+
+class Quarantine:
+    """The inputs to leave out on the next try. Each becomes an `error` decision that quotes it."""
+
+    def __init__(self, service: str) -> None:
+        self.suspects: dict[Hashable, str] = {}
+        self._service = service
+        self._reports: dict[Hashable, Moment] = {}
+
+    def blame(self, key: Hashable, error: Exception) -> PoisonError:
+        self.suspects[key] = f"{type(error).__name__}: {error}"
+        self._reports.clear()
+        return PoisonError(self.suspects[key])
+
+    def report(self, key: Hashable, tenant: str, agent: str, at: Micros, what: object) -> None:
+        cause = f"{self._service} {tenant} {agent} {at} {key}".encode(errors="replace")
+        data = {
+            "summary": f"The {self._service} service failed on an input, and went on without it.",
+            "because": [],
+            "reason": "internal",
+            "detail": ascii(self.suspects[key])[1:-1][:1000],
+            "input": ascii(what)[:100_000],
+        }
+        decision = Decision(
+            id=blake2b(cause, digest_size=12).hexdigest(),
+            source=f"volition/{tenant}/{agent}",
+            type="error",
+            time=to_datetime(at),
+            subject=None,
+            tenant=tenant,
+            agent=agent,
+            data=DecisionData.model_validate(data),
+        )
+        self._reports[key] = Moment(tenant, agent, at, [Decided(decision)])
+
+    def add_to(self, output: Output) -> None:
+        if not self._reports:
+            return
+        reports, self._reports = self._reports, {}
+        output.moments = sorted([*reports.values(), *output.moments], key=lambda each: each.at)
+        for moment in reports.values():
+            output.decisions += [e.decision for e in moment.events if isinstance(e, Decided)]
+        for key in reports:
+            del self.suspects[key]

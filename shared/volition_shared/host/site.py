@@ -1,0 +1,40 @@
+"""What all the lanes of one process share."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from volition_contracts.names import Micros
+from volition_shared.bus.protocol import Bus
+from volition_shared.host.fault_points import Reach, carry_on
+from volition_shared.service import UnavailableError
+from volition_shared.store.protocol import Store, StoreUnavailableError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+OUTAGES = (UnavailableError, StoreUnavailableError)
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    store: Store
+    bus: Bus
+    partitions: int
+    now: Callable[[], Micros]
+    reach: Reach = carry_on
+
+
+async def patiently(attempt: Callable[[], Awaitable[T]], what: str) -> T:
+    """Repeat something that is safe to repeat, for as long as an outage lasts."""
+    pause = 0.0
+    while True:
+        try:
+            return await attempt()
+        except OUTAGES as error:
+            if not pause:
+                log.warning("cannot %s, and will keep trying: %s", what, error)
+            pause = min(pause * 2 or 0.05, 1.0)
+            await asyncio.sleep(pause)

@@ -1,0 +1,95 @@
+"""Bringing the readable documents up to date, behind the journal."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
+
+from volition_shared.core import Core, Write
+from volition_shared.host.entry import Cursor, Entry
+from volition_shared.host.fault_points import FaultPoint
+from volition_shared.host.lanes import label
+from volition_shared.host.log import Key
+from volition_shared.host.site import Site, patiently
+from volition_shared.store.protocol import Checkpoint, Lane
+
+SOON = 0.02
+"""The wait when the lane is quiet. It lets a lap of the ring finish first."""
+BUSY = 1.5
+"""The time between writes under steady load."""
+BURST = 10
+"""How many writes may come quickly before the lane counts as busy."""
+MOST_BYTES = 32 * 1024 * 1024
+"""The lane takes no input while this much waits to be written."""
+
+
+@dataclass(slots=True)
+class _Batch:
+    checkpoint: Checkpoint | None = None
+    writes: dict[Key, Write] = field(default_factory=dict)
+    logs: list[Write] = field(default_factory=list)
+    removed: set[tuple[str, str]] = field(default_factory=set)
+    size: int = 0
+
+
+class WriteBehind:
+    def __init__(self, site: Site, lane: Lane, core: Core, checkpointed: Cursor) -> None:
+        self.checkpointed = checkpointed
+        self.moved = asyncio.Event()
+        """Set whenever the checkpoint moves."""
+        self._site = site
+        self._lane = lane
+        self._logs = frozenset(core.logs)
+        self._collections = (*core.state, *core.logs)
+        self._batch = _Batch()
+        self._added = asyncio.Event()
+        self._writing = asyncio.Lock()
+
+    def add(self, entry: Entry, size: int = 0) -> None:
+        """Only for an entry that has been published."""
+        batch = self._batch
+        batch.checkpoint = Checkpoint(entry.number, entry.cursor)
+        batch.size += size
+        if removed := set(entry.changes.removed):
+            batch.removed |= removed
+            batch.writes = {key: w for key, w in batch.writes.items() if key[1:3] not in removed}
+            batch.logs = [write for write in batch.logs if write[1:3] not in removed]
+        for write in entry.changes.writes:
+            if write.collection in self._logs and write.doc is not None:
+                batch.logs.append(write)
+            else:
+                batch.writes[write[:4]] = write
+        self._added.set()
+
+    @property
+    def full(self) -> bool:
+        return self._batch.size > MOST_BYTES
+
+    async def run(self) -> None:
+        credit, counted = float(BURST), monotonic()
+        while True:
+            await self._added.wait()
+            now = monotonic()
+            credit, counted = min(credit + (now - counted) / BUSY, BURST) - 1, now
+            await asyncio.sleep(max(SOON, -credit * BUSY))
+            await self.flush()
+
+    async def flush(self) -> None:
+        async with self._writing:
+            self._added.clear()
+            batch, self._batch = self._batch, _Batch()
+            if not batch.checkpoint:
+                return
+            removed = [(name, *agent) for agent in batch.removed for name in self._collections]
+            write = partial(
+                self._site.store.write_behind,
+                self._lane,
+                batch.checkpoint,
+                list(batch.writes.values()),
+                batch.logs,
+                removed,
+            )
+            self._site.reach(self._lane.service, FaultPoint.BEFORE_CHECKPOINT)
+            await patiently(write, f"write the documents of {label(self._lane)}")
+            self.checkpointed = Cursor.at(batch.checkpoint)
+            self.moved.set()

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import pytest
+
+from volition_shared.host import outlet
+from volition_shared.settings import Settings
+
+
+@pytest.fixture(autouse=True)
+def brisk_tidying(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(outlet, "TIDY_EVERY", 0.3)
+
+
+@pytest.fixture
+def embedded(tmp_path: Path) -> Settings:
+    return Settings(data=tmp_path / "data", partitions=2)
+
+
+@pytest.fixture
+def stack(nats_url: str, mongo_url: str, unique: str) -> Settings:
+    return Settings(
+        nats_url=nats_url, mongo_url=mongo_url, prefix=unique, database=unique, partitions=2
+    )
+
+
+@pytest.fixture(params=["embedded", pytest.param("stack", marks=pytest.mark.servers)])
+def settings(request: pytest.FixtureRequest) -> Settings:
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,87 @@
+"""`run` and `serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+commands = typer.Typer()
+
+Data = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where embedded data is kept. [default: .volition]"),
+]
+Host = Annotated[str | None, typer.Option(help="The address to listen on. [default: 127.0.0.1]")]
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="The HTTP port; 0 picks one. [default: 8710]")
+]
+Nats = Annotated[str | None, typer.Option(metavar="URL", help="NATS; commas between several.")]
+Mongo = Annotated[str | None, typer.Option(metavar="URL", help="MongoDB.")]
+Qdrant = Annotated[str | None, typer.Option(metavar="URL", help="Qdrant; local mode without it.")]
+Shadow = Annotated[
+    bool,
+    typer.Option(
+        "--shadow", help="Decide, but carry out nothing, under a prefix and database of its own."
+    ),
+]
+
+
+@commands.command()
+def run(
+    agents: Annotated[list[Path] | None, typer.Argument(metavar="[AGENT]...")] = None,
+    data: Data = None,
+    host: Host = None,
+    port: Port = None,
+    nats: Nats = None,
+    mongo: Mongo = None,
+    qdrant: Qdrant = None,
+    shadow: Shadow = False,
+    param: Annotated[
+        list[str] | None, typer.Option(metavar="K=V", help="Set a parameter of the agents.")
+    ] = None,
+    tenant: Annotated[str, typer.Option(help="The tenant to deploy the agents for.")] = "default",
+) -> None:
+    """Deploy these agents and run every service: embedded, or on NATS and MongoDB."""
+    from volition.runtime import EVERYTHING, command
+
+    settings = command.settings_with(
+        data=data,
+        host=host,
+        port=port,
+        nats_url=nats,
+        mongo_url=mongo,
+        qdrant_url=qdrant,
+        shadow=shadow or None,
+    )
+    deploys = command.deployments(agents or [], param or [], tenant)
+    command.run_until_stopped(settings, EVERYTHING, deploys, tenant)
+
+
+@commands.command()
+def serve(
+    services: Annotated[list[str], typer.Argument(metavar="SERVICE...")],
+    data: Data = None,
+    host: Host = None,
+    port: Port = None,
+    nats: Nats = None,
+    mongo: Mongo = None,
+    qdrant: Qdrant = None,
+    shadow: Shadow = False,
+) -> None:
+    """Run only these services, against the stack.
+
+    They are perception, belief, goal, intention, learning and gateway. Without the gateway, a
+    process serves its health checks and metrics only if it is given a port.
+    """
+    from volition.runtime import command
+
+    settings = command.settings_with(
+        data=data,
+        host=host,
+        port=port,
+        nats_url=nats,
+        mongo_url=mongo,
+        qdrant_url=qdrant,
+        shadow=shadow or None,
+    )
+    command.run_until_stopped(settings, command.chosen(services, settings), {}, "default")

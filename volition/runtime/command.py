@@ -1,0 +1,142 @@
+"""From the options of `run` and `serve` to a process that runs until it is told to stop."""
+
+import asyncio
+import gc
+import logging
+import re
+import signal
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from volition.cli.remote import pairs
+from volition.cli.terminal import FAILED, stop, warn
+from volition.runtime.system import EVERYTHING, GATEWAY, Runtime, start
+from volition.runtime.web import StartError
+from volition_contracts.names import NAME_PATTERN
+from volition_contracts.ring.commands import Deploy
+from volition_shared.problems import unknown_name
+from volition_shared.secrets import redact_logs
+from volition_shared.settings import Settings
+from volition_shared.store.opening import place_of
+
+
+def settings_with(**options: object) -> Settings:
+    """Options that were given go over the environment."""
+    try:
+        given = {name: value for name, value in options.items() if value is not None}
+        return Settings(**given)  # type: ignore[arg-type]
+    except ValidationError as error:
+        stop(
+            "\n".join(
+                f"VOLITION_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}"
+                for fault in error.errors()
+            )
+        )
+
+
+def deployments(files: Sequence[Path], params: Sequence[str], tenant: str) -> dict[str, Deploy]:
+    """A parameter goes to each agent that declares it."""
+    from volition.agent import Agent, AgentError
+
+    if not re.fullmatch(NAME_PATTERN, tenant):
+        stop("a tenant's name has 1 to 64 letters, digits, _ and -")
+    given = pairs(params, "--param")
+    declared: set[str] = set()
+    deploys: dict[str, Deploy] = {}
+    for file in files:
+        try:
+            agent = Agent.from_file(file)
+            if agent.name in deploys:
+                stop(f"{file}: another of these files also names its agent {agent.name}")
+            own = agent.definition.params
+            deploys[agent.name] = agent.deployment({k: v for k, v in given.items() if k in own})
+            declared |= own.keys()
+        except AgentError as error:
+            stop(str(error))
+    for name in sorted(given.keys() - declared):
+        stop(f"--param: {unknown_name('parameter', name, declared)}")
+    return deploys
+
+
+def chosen(services: Sequence[str], settings: Settings) -> list[str]:
+    for name in services:
+        if name not in EVERYTHING:
+            stop(unknown_name("service", name, EVERYTHING))
+    if not (settings.nats_url and settings.mongo_url):
+        stop(
+            "`serve` runs against the stack: give --nats and --mongo, or set VOLITION_NATS_URL and "
+            "VOLITION_MONGO_URL. `volition run` needs no server."
+        )
+    return [name for name in EVERYTHING if name in services]
+
+
+def run_until_stopped(
+    settings: Settings, services: Sequence[str], deploys: Mapping[str, Deploy], tenant: str
+) -> None:
+    logging.basicConfig(level=settings.log_level)
+    redact_logs()
+    try:
+        with asyncio.Runner(loop_factory=_loop_factory()) as runner:
+            runner.run(_run(settings, services, deploys, tenant))
+    except StartError as error:
+        stop(str(error))
+    except _BrokenError as error:
+        stop(f"Volition has stopped: {error}", FAILED)
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        warn("Stopped.")
+
+
+class _BrokenError(Exception):
+    pass
+
+
+async def _run(
+    settings: Settings, services: Sequence[str], deploys: Mapping[str, Deploy], tenant: str
+) -> None:
+    """The first signal drains the process, and a second one kills it."""
+    loop, main = asyncio.get_running_loop(), asyncio.current_task()
+    assert main
+    signals = (signal.SIGINT, signal.SIGTERM)
+
+    def drain() -> None:
+        for number in signals:
+            loop.remove_signal_handler(number)
+            signal.signal(number, signal.SIG_DFL)
+        main.cancel()
+
+    with suppress(NotImplementedError):
+        for number in signals:
+            loop.add_signal_handler(number, drain)
+    http = GATEWAY in services or "port" in settings.model_fields_set
+    async with start(settings, services, deploys=deploys, tenant=tenant, http=http) as runtime:
+        _tune_collector()
+        warn(_greeting(runtime, services, deploys))
+        raise _BrokenError(repr(await asyncio.shield(runtime.broken)))
+
+
+def _greeting(runtime: Runtime, services: Sequence[str], deploys: Mapping[str, Deploy]) -> str:
+    settings = runtime.settings
+    what = ", ".join(deploys if tuple(services) == EVERYTHING else services) or "no new agent"
+    where = f" at {runtime.url}" if runtime.url else ""
+    subjects = f", subjects under {settings.prefix}" if settings.nats_url else ""
+    shadow = " As a shadow, it carries out nothing." if settings.shadow else ""
+    return f"Volition is ready{where} with {what}; data in {place_of(settings)}{subjects}.{shadow}"
+
+
+def _tune_collector() -> None:
+    """A frame makes thousands of objects that hold no cycles, and scanning them is wasted."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+
+
+def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop] | None:
+    if sys.platform == "win32":
+        return None
+    import uvloop
+
+    return uvloop.new_event_loop

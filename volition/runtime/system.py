@@ -1,0 +1,221 @@
+"""Starting and stopping the parts of one process, in order."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from importlib import import_module
+
+from volition.runtime.deploying import deploy
+from volition.runtime.web import Front, StartError, serving
+from volition_contracts.names import DEFAULT_TENANT, Micros
+from volition_contracts.ring.commands import Deploy
+from volition_shared.bus.local import LocalBus
+from volition_shared.bus.protocol import Bus
+from volition_shared.clock import SECOND, parse_span
+from volition_shared.core import RING, Core
+from volition_shared.host import fault_points
+from volition_shared.host.lanes import PERCEPTION, fix_partitions, lanes_of
+from volition_shared.host.leases import Leases, Shared, Sole
+from volition_shared.host.log import committed
+from volition_shared.host.port import HostPort
+from volition_shared.host.replica import Replica
+from volition_shared.host.site import Site, patiently
+from volition_shared.host.upkeep import keep_up
+from volition_shared.program import Programs
+from volition_shared.service import Service, SlowWork, Surroundings
+from volition_shared.settings import Settings
+from volition_shared.store.opening import open_store
+from volition_shared.store.protocol import Store, StoreRefusedError
+
+log = logging.getLogger(__name__)
+
+GATEWAY = "gateway"
+EVERYTHING = (*RING, GATEWAY)
+JOBS_FINISH_WITHIN = 8.0
+
+
+def wall_clock() -> Micros:
+    return time.time_ns() // 1000
+
+
+class Runtime:
+    site: Site
+    surroundings: Surroundings
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.replicas: dict[str, Replica] = {}
+        self.front = Front(self.faults)
+        self.broken: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+        """Set if a part ends that should run for ever."""
+        self._stage: str | None = "opening the store"
+        self._stack = AsyncExitStack()
+
+    @property
+    def url(self) -> str:
+        return self.front.url
+
+    async def faults(self) -> list[str]:
+        if self._stage and not hasattr(self, "surroundings"):
+            return [self._stage]
+        return await self.surroundings.port.faults()
+
+    def _own_faults(self) -> list[str]:
+        faults = [fault for replica in self.replicas.values() for fault in replica.faults()]
+        return [self._stage, *faults] if self._stage else faults
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+
+        def ended(_: object) -> None:
+            if not task.cancelled() and (error := task.exception()) and not self.broken.done():
+                log.critical("a part of the runtime has failed", exc_info=error)
+                self.broken.set_result(error)
+
+        async def end() -> None:
+            task.cancel()
+            await asyncio.wait([task])
+
+        task.add_done_callback(ended)
+        self._stack.push_async_callback(end)
+
+    async def _connect(
+        self, name: str, now: Callable[[], Micros], reach: fault_points.Reach
+    ) -> None:
+        settings = self.settings
+        try:
+            store = await patiently(partial(open_store, settings), "open the store")
+        except StoreRefusedError as error:
+            raise StartError(str(error)) from None
+        self._stack.push_async_callback(store.close)
+        asked = "partitions" in settings.model_fields_set
+        fix = partial(fix_partitions, store, settings.partitions, asked=asked)
+        partitions = await patiently(fix, "open the store")
+        self._stage = "starting"
+        self.site = Site(store, await self._bus(name, store, now), partitions, now, reach)
+        port = HostPort(self.site, settings, self._own_faults)
+        self.surroundings = Surroundings(settings, store, Programs(), port, now)
+
+    async def _bus(self, name: str, store: Store, now: Callable[[], Micros]) -> Bus:
+        if not self.settings.nats_url:
+            return await LocalBus.open(store, now, (await committed(store, PERCEPTION)).position)
+        from volition_shared.bus.jetstream import NatsBus
+
+        try:
+            bus = NatsBus(self.settings, name)
+        except ValueError as error:
+            raise StartError(str(error)) from None
+        self._spawn(bus.run())
+        return bus
+
+    async def _host(self, services: Sequence[Service[Core]]) -> None:
+        for service in services:
+            work = SlowWork()
+            if service.slow_work:
+                work = await self._stack.enter_async_context(service.slow_work(self.surroundings))
+            self.replicas[service.name] = Replica(
+                self.site, service, self.surroundings.programs, work, self._leases(service.name)
+            )
+        self._stack.push_async_callback(self._drain)
+        while not self.site.bus.connected.is_set():
+            await self._pause()
+        for replica in self.replicas.values():
+            self._spawn(replica.run())
+        if perception := self.replicas.get(PERCEPTION.service):
+            self._spawn(
+                keep_up(self.site, self.settings.retention, lambda: bool(perception.partitions))
+            )
+
+    def _leases(self, service: str) -> Leases:
+        count = len(lanes_of(service, self.site.partitions))
+        if not self.settings.mongo_url:
+            return Sole(count)
+        return Shared(
+            self.site.store, service, count, parse_span(self.settings.lease).nominal / SECOND
+        )
+
+    async def _drain(self) -> None:
+        replicas = self.replicas.values()
+        await asyncio.gather(*(replica.leave() for replica in replicas))
+        await asyncio.gather(*(replica.jobs.drain(JOBS_FINISH_WITHIN) for replica in replicas))
+
+    async def _pause(self) -> None:
+        await asyncio.wait([self.broken], timeout=0.02)
+        if self.broken.done():
+            raise self.broken.result()
+
+    async def _check_binding(self) -> None:
+        from volition_services.gateway.app import BindingError, check_binding
+
+        try:
+            await patiently(partial(check_binding, self.surroundings), "read the API keys")
+        except BindingError as error:
+            raise StartError(str(error)) from None
+
+    async def _open_gateway(self) -> None:
+        from volition_services.gateway.app import create_app
+
+        app = create_app(self.surroundings)
+        await self._stack.enter_async_context(app.router.lifespan_context(app))
+        self._stack.callback(setattr, app.state, "closing", True)
+        self.front.gateway = app
+
+
+@asynccontextmanager
+async def start(
+    settings: Settings,
+    services: Sequence[str | Service[Core]] = EVERYTHING,
+    *,
+    deploys: Mapping[str, Deploy] | None = None,
+    tenant: str = DEFAULT_TENANT,
+    http: bool = True,
+    now: Callable[[], Micros] | None = None,
+    reach: fault_points.Reach | None = None,
+) -> AsyncIterator[Runtime]:
+    """Run these services until the block ends. It begins once they, and `deploys`, are ready.
+
+    It waits for servers that are away. Raises `StartError` for what waiting will not mend.
+    """
+    if bool(settings.nats_url) != bool(settings.mongo_url):
+        raise StartError("the stack needs both --nats and --mongo; give neither to run embedded")
+    names = [each if isinstance(each, str) else each.name for each in services]
+    runtime = Runtime(settings.in_effect())
+    async with runtime._stack as stack:
+        web = await stack.enter_async_context(AsyncExitStack())
+        if http:
+            await web.enter_async_context(serving(runtime.front, settings.host, settings.port))
+        name = f"volition {' '.join(names)}"
+        await runtime._connect(name, now or wall_clock, reach or _reach(settings))
+        if http and GATEWAY in names:
+            await runtime._check_binding()
+        await runtime._host([_service(each) for each in services if each != GATEWAY])
+        runtime._stage = "deploying"
+        await deploy(runtime.surroundings, tenant, deploys or {})
+        while any(replica.loading for replica in runtime.replicas.values()):
+            await runtime._pause()
+        # Requests end first, while all that they need is still there.
+        stack.push_async_callback(web.aclose)
+        if http and GATEWAY in names:
+            await runtime._open_gateway()
+        runtime._stage = None
+        yield runtime
+
+
+def _service(service: str | Service[Core]) -> Service[Core]:
+    if not isinstance(service, str):
+        return service
+    found: Service[Core] = import_module(f"volition_services.{service}.app").SERVICE
+    return found
+
+
+def _reach(settings: Settings) -> fault_points.Reach:
+    try:
+        return (
+            fault_points.crash_at(settings.crash_at) if settings.crash_at else fault_points.carry_on
+        )
+    except ValueError:
+        points = ", ".join(fault_points.FaultPoint)
+        raise StartError(f"VOLITION_CRASH_AT names no fault point; choose from {points}") from None

@@ -1,0 +1,92 @@
+"""The HTTP server. It answers health checks from the start, and hands over to the gateway later."""
+
+import asyncio
+import json
+import os
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+
+class StartError(Exception):
+    """The settings do not allow a start. The message says what to change."""
+
+
+class Front:
+    """The application of a process that has no gateway, or whose gateway has not started yet."""
+
+    def __init__(self, faults: Callable[[], Awaitable[list[str]]]) -> None:
+        self.url = ""
+        self.gateway: ASGIApp | None = None
+        self._faults = faults
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self.gateway or await self._answer(scope["path"])
+        await app(scope, receive, send)
+
+    async def _answer(self, path: str) -> Response:
+        if path == "/healthz":
+            return JSONResponse({"status": "ok"})
+        if faults := await self._faults():
+            return _problem(503, "Service Unavailable", "; ".join(faults))
+        if path == "/readyz":
+            return JSONResponse({"status": "ok"})
+        return _problem(404, "Not Found", "this process runs no gateway")
+
+
+def _problem(status: int, title: str, detail: str) -> Response:
+    body = json.dumps({"type": "about:blank", "title": title, "status": status, "detail": detail})
+    headers = {"Retry-After": "1"} if status == 503 else None
+    return Response(body, status, headers, media_type="application/problem+json")
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The command decides when to stop, and in what order."""
+        yield
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
+        raise StartError(
+            f"cannot listen on {host}:{port}: {reason}; give another --port or --host"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@asynccontextmanager
+async def serving(front: Front, host: str, port: int) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        front,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    with _bind(host, port) as listener:
+        shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
+            host, f"[{host}]" if ":" in host else host
+        )
+        front.url = f"http://{shown}:{listener.getsockname()[1]}"
+        server = _Server(config)
+        task = asyncio.create_task(server.serve([listener]))
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            await task
