@@ -3,12 +3,13 @@
 from collections.abc import Awaitable, Callable, Mapping
 
 from volition_contracts.definition.transports import Via
-from volition_services.intention.transports import email, http, mcp, python
+from volition_services.intention.transports import email, http, llm, mcp, python
 from volition_services.intention.transports.call import Call
 
 TRANSPORTS: Mapping[Via, Callable[[Call], Awaitable[object]]] = {
     "email": email.perform,
     "http": http.perform,
+    "llm": llm.perform,
     "mcp": mcp.perform,
     "python": python.perform,
 }

@@ -1,0 +1,31 @@
+"""`via: llm`: the model writes text, or fills a schema.
+
+It never calls `begin`: asking has no effect in the world, so a timeout must not leave the action
+unknown. The adviser's record is keyed by the action, and holds all its attempts to two calls.
+"""
+
+from volition_contracts.names import Json
+from volition_services.intention.transports.call import Call, RefusedError
+from volition_shared.core import Job
+from volition_shared.model.adviser import Adviser
+from volition_shared.model.drafting import draft_key, drafting, request_without_prompt
+from volition_shared.model.jobs import terms
+
+
+async def perform(call: Call) -> Json:
+    spec = call.spec
+    if spec.prompt is not None:
+        request = call.text(spec.prompt)
+    elif not (request := request_without_prompt(spec.description, call.args)):
+        raise RefusedError("there is nothing to ask: give the action or its step a `prompt`")
+    payload = terms(call.definition, draft_key(call.action, call.args), [])
+    job = Job(call.key, "draft", call.tenant, call.agent, call.around.now(), payload)
+    adviser = Adviser(call.around)
+    try:
+        done = await adviser.consult(job, drafting(request, spec.schema_))
+        call.stop_timer()
+    finally:
+        await adviser.close()
+    if done.outcome != "ok":
+        raise RefusedError(done.error or "the model gave no answer")
+    return done.result

@@ -1,0 +1,31 @@
+"""What every job for the model holds, and how a core tells that one has failed."""
+
+import hashlib
+import json
+from typing import Literal, TypeAlias
+
+from volition_contracts.definition import Definition
+from volition_contracts.names import Json
+from volition_contracts.ring.feedback import JobDone
+
+Use: TypeAlias = Literal["extract", "draft", "improvise", "review", "reflect"]
+
+NO_MODEL = "no model is configured"
+OVER_BUDGET = "the model's budget for the day is spent"
+
+
+def answer_key(*question: Json) -> str:
+    """Names a question by its content, since ids differ between a live run and its replay."""
+    text = json.dumps(question, sort_keys=True, default=str)
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
+
+def terms(definition: Definition, key: str, because: list[str]) -> dict[str, Json]:
+    """The part of a job's payload that the adviser reads."""
+    llm = definition.llm.model_dump(mode="json") if definition.llm else {}
+    return {"llm": llm, "answer_key": key, "because": because}
+
+
+def needs_reporting(done: JobDone) -> bool:
+    """A spent budget has a decision of its own, and `check` tells of a missing model."""
+    return done.outcome != "ok" and done.error not in (NO_MODEL, OVER_BUDGET)
