@@ -5,6 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 COMPOSE ?= docker compose
+AGENT ?= example.yaml
 WORKERS ?= 2
 # In CI a test fails for lack of its program. Elsewhere the large and rarely needed ones are skipped.
 PROGRAMS ?= nats-server mongod $(if $(filter true 1,$(CI)),mailpit docker-compose llama-server)
@@ -34,7 +35,7 @@ bench: $(VENV)/.development servers ## measure throughput and delay
 
 up: ## start the stack in Docker, with an example agent
 	$(COMPOSE) up --build --detach --wait
-	$(COMPOSE) exec -T gateway volition deploy /agents/example.yaml
+	$(COMPOSE) exec -T gateway volition deploy /agents/$(AGENT)
 	@echo "Volition is at http://127.0.0.1:8710"
 
 down: ## stop the stack, and keep its data

@@ -11,8 +11,8 @@ from volition_shared.core import Write
 from volition_shared.records import join_key
 from volition_shared.store.protocol import Store
 
-IN_ORDER_OF_TIME = ("inputs", "decisions", "episodes", "dead_letters")
-LOGS = (*IN_ORDER_OF_TIME, "history", "past_goals", "past_intentions", "receipts")
+IN_ORDER_OF_TIME = ("inputs", "decisions", "dead_letters")
+LOGS = (*IN_ORDER_OF_TIME, "episodes", "history", "past_goals", "past_intentions", "receipts")
 KNOWLEDGE = ("agents", "beliefs")
 WORK = ("goals", "intentions", "actions")
 """The documents of these two groups are live, and keep their causes."""
@@ -150,6 +150,9 @@ def _young_run(write: Write, cutoff: Micros) -> str | None:
         return None
     if write.collection in IN_ORDER_OF_TIME:
         return ""
+    if write.collection == "episodes":
+        # Each series, such as `ep-`, is in order of time.
+        return write.key.partition("-")[0] + "-"
     # One belief's history is in order of the facts' own times, and a fact may come late.
     if write.collection == "history" and doc["time"] >= cutoff:
         return join_key(doc["subject"], doc["predicate"], "")
