@@ -9,10 +9,13 @@ from volition_contracts.ring.commands import Deploy
 from volition_contracts.ring.events import Observed
 from volition_contracts.ring.intake import Observe
 from volition_services.perception.core import PerceptionCore
+from volition_services.perception.pollers.runner import PollRunner
 from volition_shared.clock import parse_span
 from volition_shared.conversion import read_time
-from volition_shared.core import Output, Write
+from volition_shared.core import Job, Output, Write
 from volition_shared.program import Programs
+from volition_shared.service import Surroundings
+from volition_shared.settings import Settings
 
 START = read_time("2026-01-05T09:00:00Z")
 
@@ -86,3 +89,28 @@ class Intake:
         self.core = PerceptionCore(self.programs)
         state = [Write(*key, doc) for key, doc in self.docs.items() if key[0] in self.core.state]
         self.core.restore(reversed(deepcopy(state)), self.now)
+
+
+class Polling(Intake):
+    """An agent with one polled source, `s`, whose jobs really run."""
+
+    def __init__(
+        self, poll: dict, start: int = START, mapping: Any = None, **settings: Any
+    ) -> None:
+        super().__init__(start, sources={"s": {"poll": poll, **(mapping or {})}})
+        around = Surroundings(Settings(**settings), None, self.programs, None, lambda: self.now)
+        self.runner = PollRunner(around)
+        self.health: dict[str, Any] = {}
+
+    def next_job(self) -> Job:
+        self.now = max(self.now, self.core.next_due() + 1)
+        self.core.advance(self.now)
+        (job,) = self.core.drain().jobs
+        return job
+
+    async def poll(self) -> list[Any]:
+        """The payloads that the next poll observes. Each is followed by a restart."""
+        self.last = self.send(await self.runner(self.next_job()))
+        self.health |= {key: value for about, key, value in facts(self.last) if about == "source:s"}
+        self.restart()
+        return [event.data for event in events(self.last) if event.type == "s"]

@@ -122,6 +122,8 @@ class PollSpec(Spec):
     file: Annotated[
         FileSpec | None, BeforeValidator(_path_alone, json_schema_input_type=FileSpec | str | None)
     ] = None
+    repeat: bool = False
+    """`http`, `file`: observe every row at every poll, even if it has not changed."""
     lead: Duration | None = None
     """A calendar's `lead` may stand here instead."""
 
@@ -138,6 +140,8 @@ class PollSpec(Spec):
     def _has_one_origin(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in _KINDS) != 1:
             raise ValueError("`poll` needs exactly one of imap, calendar, http and file")
+        if self.repeat and self.kind not in ("http", "file"):
+            raise ValueError("`repeat` is only for `http` and `file`")
         if self.lead is not None and (self.calendar is None or self.calendar.lead is not None):
             raise ValueError("`lead` is given once, and only for a `calendar`")
         return self

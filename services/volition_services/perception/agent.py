@@ -52,6 +52,8 @@ class Schedule:
 class Poll:
     source: str
     spec: dict[str, Json]
+    since: Micros
+    """When it was first deployed."""
     due: Micros | None
     """`None` while its job is open."""
     job: str | None = None

@@ -38,7 +38,8 @@ def plan(desk: Desk, agent: Agent, program: Program) -> None:
                 continue
             soon = min(SECOND, round(parse_span(spec.every).nominal * _JITTER))
             due = desk.now + round(soon * _chance(agent, key))
-            agent.polls[key] = Poll(source, plain, due, failures=old.failures if old else 0)
+            since, failures = (old.since, old.failures) if old else (desk.now, 0)
+            agent.polls[key] = Poll(source, plain, since, due, failures=failures)
             desk.wake(agent, POLLS, key)
     for key in sorted(before.keys() - agent.polls.keys()):
         agent.cursors.pop(key, None)
@@ -61,6 +62,7 @@ def job_of(agent: Agent, key: str) -> Job:
     payload = {
         "source": poll.source,
         "poll": poll.spec,
+        "since": poll.since,
         "cursor": agent.cursors.get(key),
         "deploy": asdict(agent.deploy),
     }
