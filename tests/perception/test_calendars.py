@@ -1,0 +1,130 @@
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from volition_shared.calendars import read_calendar
+from volition_shared.conversion import read_time
+
+
+def event(*lines, uid="1"):
+    return "\r\n".join(["BEGIN:VEVENT", f"UID:{uid}", *lines, "END:VEVENT"])
+
+
+def calendar(*parts):
+    return "\r\n".join(["BEGIN:VCALENDAR", *parts, "END:VCALENDAR"]).encode()
+
+
+def starts(agenda):
+    return [occurrence["start"][5:16] for occurrence in agenda.occurrences]
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "end", "expected"),
+    [
+        ("Australian32Holidays", "2003-04-22", "2003-07-01", "04-25T00:00 06-09T00:00"),
+        ("EXDATE", "2006-01-02", "2007-01-01", "01-02T02:00 01-05T02:00 01-06T02:00 01-07T02:00"),
+        (
+            "Office-2012-owa",
+            "2020-01-01",
+            "2020-11-03",
+            "10-28T02:30 10-28T17:30" + " 11-02T18:30" * 2,
+        ),
+        ("alarm_google_future", "2024-01-01", "2025-01-01", "10-04T18:15"),
+        (
+            "biweekly-exdate-until",
+            "2017-07-01",
+            "2017-08-15",
+            "07-03T14:00 07-31T14:00 08-14T14:00",
+        ),
+        ("exchange-custom-tz", "2019-01-01", "2020-01-01", "04-30T02:00"),
+        (
+            "exchange_whole_day_moved_recurrence",
+            "2026-02-23",
+            "2026-03-01",
+            "02-24T00:00 02-27T00:00",
+        ),
+        (
+            "google-calendar-kiev-tz",
+            "2016-08-26",
+            "2017-01-01",
+            "08-26T11:00 08-27T11:00 08-28T11:00",
+        ),
+        (
+            "google-recurrence-order",
+            "2026-01-01",
+            "2027-01-01",
+            "02-10T17:00 02-11T17:30 02-12T17:00",
+        ),
+        ("issue_836_do_not_quote_tzid", "2024-01-01", "2025-01-01", "10-28T21:00"),
+        ("ms_timezones", "2020-06-01", "2020-06-11", "06-09T07:00 06-10T07:00"),
+        (
+            "tentative-apple-calendar",
+            "2022-01-01",
+            "2023-01-01",
+            "07-04T23:00 07-05T16:00 07-07T16:00",
+        ),
+        ("x_location", "2016-10-01", "2016-11-01", "10-28T12:00 10-31T13:00"),
+    ],
+)
+def test_other_peoples_calendars_are_read_rightly(shared_dir, name, start, end, expected):
+    content = (shared_dir / "data" / "ics" / f"{name}.ics").read_bytes()
+    agenda = read_calendar(content, read_time(start), read_time(end))
+    assert (starts(agenda), agenda.problems) == (expected.split(), [])
+
+
+def test_an_occurrence_has_its_details():
+    content = calendar(
+        event(
+            "DTSTART:20260105T090000Z",
+            "DURATION:PT30M",
+            "SUMMARY:Review\\, pa\r\n rt 2",
+            "ORGANIZER;CN=Ana:MAILTO:Ana@example.com",
+            "ATTENDEE:mailto:bo@example.com",
+        )
+    )
+    (found,) = read_calendar(content).occurrences
+    assert (found["id"], found["end"]) == ("1/2026-01-05T09:00:00Z", "2026-01-05T09:30:00Z")
+    assert (found["summary"], found["organizer"]) == ("Review, part 2", "ana@example.com")
+    assert (found["attendees"], found["all_day"]) == (["bo@example.com"], False)
+
+
+def test_whole_days_and_times_without_a_zone_are_in_the_agents():
+    content = calendar(
+        event("DTSTART;VALUE=DATE:20260105"), event("DTSTART:20260105T090000", uid="2")
+    )
+    assert starts(read_calendar(content, zone=ZoneInfo("Asia/Tokyo"))) == [
+        "01-04T15:00",
+        "01-05T00:00",
+    ]
+
+
+def test_two_calendars_may_mean_different_things_by_one_zones_name():
+    def with_offset(offset):
+        rule = f"DTSTART:16010101T000000\nTZOFFSETFROM:{offset}\nTZOFFSETTO:{offset}"
+        zone = f"BEGIN:VTIMEZONE\nTZID:Mine\nBEGIN:STANDARD\n{rule}\nEND:STANDARD\nEND:VTIMEZONE"
+        return starts(read_calendar(calendar(event("DTSTART;TZID=Mine:20260105T090000"), zone)))
+
+    assert with_offset("+0100") + with_offset("+0300") == ["01-05T08:00", "01-05T06:00"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        (["DTSTART;TZID=Atlantis:20260105T090000"], "'Atlantis' is neither known nor defined"),
+        (["DTSTART:soon"], "DTSTART"),
+        ([], "no DTSTART"),
+        (["DTSTART:20260105T090000Z", "RRULE:FREQ=SECONDLY"], "more often than hourly"),
+        (["DTSTART:20260105T090000Z", "RRULE:FREQ=DAILY;INTERVAL=0"], "INTERVAL"),
+    ],
+)
+def test_an_event_that_cannot_be_read_is_named_and_spoils_no_other(lines, words):
+    content = calendar(event("SUMMARY:Bad", *lines), event("DTSTART:20260106T090000Z", uid="2"))
+    agenda = read_calendar(content)
+    assert starts(agenda) == ["01-06T09:00"]
+    assert "'Bad'" in agenda.problems[0]
+    assert words in agenda.problems[0]
+
+
+def test_a_calendar_that_is_cut_short_is_refused():
+    with pytest.raises(ValueError, match="not a whole calendar"):
+        read_calendar(calendar(event("DTSTART:20260105T090000Z"))[:-20])
