@@ -1,6 +1,36 @@
 """The learning service: its core, and the memory that it keeps off the ring."""
 
-from volition_services.learning.core import LearningCore
-from volition_shared.service import Service
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
 
-SERVICE = Service("learning", LearningCore)
+from volition_services.learning.core import LearningCore
+from volition_services.learning.insights import reflect
+from volition_services.learning.memory.recall import Memory
+from volition_services.learning.pools import Pools
+from volition_services.learning.reflection import REFLECT
+from volition_services.learning.sharing import POOL
+from volition_shared.model.adviser import AT_ONCE, Adviser
+from volition_shared.service import Service, SlowWork, Surroundings
+
+
+@asynccontextmanager
+async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
+    """Qdrant is not among its `faults`: the service is ready, and decides, without it."""
+    adviser, memory = Adviser(around), Memory(around.settings, around.store)
+    keeping_up = asyncio.create_task(memory.keep_up())
+    try:
+        yield SlowWork(
+            runners={POOL: Pools(around), REFLECT: partial(reflect, around.store, adviser)},
+            answers={"recall": memory.recall},
+            limits={REFLECT: AT_ONCE},
+        )
+    finally:
+        keeping_up.cancel()
+        await asyncio.gather(keeping_up, return_exceptions=True)
+        await memory.close()
+        await adviser.close()
+
+
+SERVICE = Service("learning", LearningCore, slow_work)

@@ -7,15 +7,19 @@ from volition_contracts.decision import Decision
 from volition_contracts.names import Micros
 from volition_contracts.ring.commands import Deploy
 from volition_contracts.ring.events import Claim, Decided, Outcome
-from volition_contracts.ring.feedback import Believe
+from volition_contracts.ring.feedback import Believe, JobDone
 from volition_contracts.ring.frame import Event, Moment
-from volition_contracts.ring.lessons import BudgetSpent, Posterior
+from volition_contracts.ring.lessons import BudgetSpent, Pooled, Posterior, Procedure
 from volition_services.learning import episodes
+from volition_services.learning.reflection import REFLECT, Reflection
+from volition_services.learning.sharing import Sharing
 from volition_services.learning.statistics import Standing, add_outcome, counts
 from volition_shared.clock import DAY, HOUR, to_iso
+from volition_shared.core import Job
 from volition_shared.lessons import PlanRecord, episode_id
 from volition_shared.mind import Mind, Partition, Stored, load
-from volition_shared.records import DecisionRecord, join_key, sortable
+from volition_shared.mind.timers import TimerKey
+from volition_shared.records import SEPARATOR, DecisionRecord, join_key, sortable
 
 
 @dataclass(slots=True)
@@ -29,7 +33,7 @@ class Ledger:
 
 class Learner(Mind):
     service = "learning"
-    state = ("plans", "standings")
+    state = ("plans", "standings", "procedures", "patterns")
     logs = ("decisions", "episodes")
 
     def __init__(self, partition: Partition[Any], tenant: str, agent: str, deploy: Deploy) -> None:
@@ -38,6 +42,9 @@ class Learner(Mind):
         self.plans: dict[str, PlanRecord] = {}
         self.standings: dict[str, Standing] = {}
         """By subject: `plan:NAME` or `goal:NAME`."""
+        self.procedures: dict[str, Procedure] = {}
+        self.reflection = Reflection(self)
+        self.sharing = Sharing(self)
 
     def take(self, moment: Moment) -> bool:
         wanted = super().take(moment)
@@ -54,24 +61,44 @@ class Learner(Mind):
                 self._learn(event)
             case BudgetSpent():
                 self._report_budget(event)
+            case Pooled():
+                self.sharing.take(event)
             case Deploy():
-                for key in self.plans:
-                    self._send_posterior(key)
+                self.reflection.deployed()
+                self.sharing.deployed()
+                for key in sorted({*self.plans, *self.sharing.others}):
+                    self.send_posterior(key)
         return False
+
+    def fire(self, key: TimerKey) -> None:
+        if key[0] == REFLECT:
+            self.reflection.reflect()
+        else:
+            self.sharing.give()
+
+    def finish(self, job: Job, done: JobDone) -> None:
+        if job.kind == REFLECT:
+            self.reflection.finish(job, done)
 
     def settle(self) -> None:
         if not self.ledger.untold:
             return
         untold, self.ledger.untold = sorted(self.ledger.untold), {}
         for key in untold:
-            self._send_posterior(key)
+            self.send_posterior(key)
         for plan in dict.fromkeys(self.plans[key].plan for key in untold):
-            self._tell_rate(f"plan:{plan}", "effectiveness")
+            self.tell_rate(f"plan:{plan}", "effectiveness")
+        for goal in dict.fromkeys(self.plans[key].goal for key in untold):
+            self.reflection.follow(goal)
+        self.sharing.changed()
 
     def restore(self, stored: Stored) -> None:
         self.ledger = load(Ledger, stored["learning_heads"]["ledger"])
         self.plans = {key: load(PlanRecord, doc) for key, doc in stored["plans"].items()}
         self.standings = {key: load(Standing, doc) for key, doc in stored["standings"].items()}
+        self.procedures = {key: load(Procedure, doc) for key, doc in stored["procedures"].items()}
+        self.reflection.restore(stored)
+        self.sharing.restore(stored)
 
     def _log_decision(self, decision: Decision) -> None:
         number = self.ledger.decisions = self.ledger.decisions + 1
@@ -111,6 +138,7 @@ class Learner(Mind):
             standing = self.standings.setdefault(subject, Standing())
             standing.add(outcome.status == "succeeded", outcome.cause)
             self.save("standings", subject, standing)
+        self.reflection.outcome(outcome.cause)
 
     def _summary_of(self, decision: str) -> str:
         """It comes just before its outcome, unless the plan had steps to run after it."""
@@ -119,13 +147,14 @@ class Learner(Mind):
                 return event.decision.data.summary
         return ""
 
-    def _send_posterior(self, key: str) -> None:
-        record = self.plans[key]
-        goal = self.program.goals.get(record.goal)
-        if goal is not None and goal.spec.select == "learned":
-            self.send(Posterior(record.plan, record.context, 1 + record.won, 1 + record.lost))
+    def send_posterior(self, key: str) -> None:
+        goal, plan, context = key.split(SEPARATOR, 2)
+        if goal in self.program.goals and self.program.goals[goal].spec.select == "learned":
+            known = [it for it in (self.plans.get(key), self.sharing.others.get(key)) if it]
+            won, lost = sum(it.won for it in known), sum(it.lost for it in known)
+            self.send(Posterior(plan, context, 1.0 + won, 1.0 + lost))
 
-    def _tell_rate(self, subject: str, predicate: str) -> None:
+    def tell_rate(self, subject: str, predicate: str) -> None:
         """Each telling costs a lap, so a rate that stands still is only told again hourly."""
         standing = self.standings[subject]
         if standing.rate != standing.told or self.now - standing.told_at >= HOUR:

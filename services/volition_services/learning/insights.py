@@ -1,0 +1,52 @@
+"""Runs `reflect` jobs: the model reads recent episodes for what the statistics cannot show."""
+
+from functools import partial
+
+from volition_contracts.names import Json
+from volition_contracts.ring.feedback import JobDone
+from volition_shared.core import Job
+from volition_shared.model.adviser import Adviser
+from volition_shared.model.consultation import (
+    TEXT,
+    BadAnswerError,
+    Consultation,
+    list_of,
+    one_of,
+    record_of,
+    shown,
+)
+from volition_shared.store.protocol import Store
+
+_EPISODES_SHOWN = 40
+_TASK = """\
+You help an automated agent to learn from its experience. From its recent episodes, name up to \
+three patterns that would help it choose better, and that are not among those already known. For \
+each give one plain sentence, the goal that it concerns, and the ids of at least two episodes that \
+show it. If you see none, give an empty list."""
+
+
+async def reflect(store: Store, adviser: Adviser, job: Job) -> JobDone:
+    found = await store.find(
+        "episodes", job.tenant, job.agent, prefix="ep-", limit=_EPISODES_SHOWN, reverse=True
+    )
+    episodes = {write.key: (write.doc or {})["text"][:400] for write in reversed(found)}
+    if len(episodes) < 2:
+        return JobDone(job.id, "ok", [])
+    statistics = job.payload["statistics"]
+    goals = sorted({record["goal"] for record in statistics})
+    pattern = record_of(summary=TEXT, goal=one_of(goals), episodes=list_of(TEXT, 10))
+    material = {"statistics": statistics, "known": job.payload["known"], "episodes": episodes}
+    schema, check = record_of(patterns=list_of(pattern, 3)), partial(_grounded, set(episodes))
+    return await adviser.consult(
+        job, Consultation("reflect", _TASK, shown(material), schema, check)
+    )
+
+
+def _grounded(episodes: set[str], answer: Json) -> Json:
+    for pattern in answer["patterns"]:
+        pattern["summary"] = " ".join(pattern["summary"].split())[:400]
+        if invented := set(pattern["episodes"]) - episodes:
+            raise BadAnswerError(f"there is no episode {min(invented)[:40]}")
+        if not pattern["summary"] or not pattern["episodes"]:
+            raise BadAnswerError("a pattern needs a summary, and the episodes that show it")
+    return answer["patterns"]

@@ -1,0 +1,112 @@
+"""Answers `recall`, and keeps the index up once it is in use."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+
+from volition_contracts.names import Json
+from volition_services.learning.memory.index import Index
+from volition_services.learning.memory.indexing import Address, Indexer
+from volition_shared.clock import to_iso
+from volition_shared.core import Question
+from volition_shared.lessons import EPISODE_SERIES
+from volition_shared.service import UnavailableError
+from volition_shared.settings import Settings
+from volition_shared.store.protocol import Store, StoreUnavailableError
+
+log = logging.getLogger(__name__)
+
+ANSWER_WITHIN = 25.0
+"""Seconds; a little less than whoever asks will wait."""
+TIDY_EVERY = 30.0
+_LONGEST_BACKOFF = 600.0
+
+
+class Memory:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._store = store
+        self._index = Index(settings)
+        self.indexer = Indexer(store, self._index)
+        # A system of which nobody has asked, and that has no Qdrant, never loads or downloads.
+        self._in_use = bool(settings.qdrant_url) or (settings.data / "vectors").is_dir()
+        self._searches: set[asyncio.Task[list[Json]]] = set()
+
+    async def recall(self, question: Question) -> list[Json]:
+        address, details = (question.tenant, question.agent), question.details
+        limit = details.get("limit") or 10
+        if not (text := (details.get("text") or "").strip()):
+            return await self._latest(address, details, limit)
+        self._in_use = True
+        search = asyncio.create_task(self._search(address, text, details, limit))
+        self._searches.add(search)
+        search.add_done_callback(self._forget)
+        await asyncio.wait([search], timeout=ANSWER_WITHIN)
+        if not search.done():
+            raise UnavailableError("the episodes are still being indexed; ask again shortly")
+        return search.result()
+
+    async def keep_up(self) -> None:
+        """Runs until cancelled. An outage is logged once, and so is its end."""
+        pause, failing, clock = TIDY_EVERY, False, asyncio.get_running_loop().time
+        while True:
+            await asyncio.sleep(pause)
+            if not self._in_use:
+                continue
+            began = clock()
+            try:
+                await self.indexer.tidy()
+            except (UnavailableError, StoreUnavailableError) as error:
+                if not failing:
+                    log.warning("indexing waits, and will catch up: %s", error)
+                pause, failing = min(pause * 2, _LONGEST_BACKOFF), True
+            else:
+                if failing:
+                    log.info("indexing has caught up")
+                pause, failing = max(TIDY_EVERY, min(clock() - began, _LONGEST_BACKOFF)), False
+
+    async def close(self) -> None:
+        for search in self._searches:
+            search.cancel()
+        await asyncio.gather(*self._searches, return_exceptions=True)
+        await self.indexer.close()
+        await self._index.close()
+
+    def _forget(self, search: asyncio.Task[list[Json]]) -> None:
+        self._searches.discard(search)
+        if not search.cancelled():
+            search.exception()
+
+    async def _search(
+        self, address: Address, text: str, filters: dict[str, Json], limit: int
+    ) -> list[Json]:
+        await self.indexer.catch_up(address)
+        scores = dict(await self._index.call("search", *address, text, filters, limit))
+        found = await self._store.get_many("episodes", *address, list(scores))
+        shown = [_shown(write.doc or {}, round(scores[write.key], 4)) for write in found]
+        return sorted(shown, key=lambda episode: (episode["score"], episode["at"]), reverse=True)
+
+    async def _latest(
+        self, address: Address, filters: Mapping[str, Json], limit: int
+    ) -> list[Json]:
+        where = {key: filters[key] for key in ("subject", "outcome") if filters.get(key)}
+        since, until = filters.get("since"), filters.get("until")
+        found: list[dict[str, Json]] = []
+        for series in EPISODE_SERIES:
+            after, enough = None, len(found) + limit
+            while len(found) < enough and (
+                page := await self._store.find(
+                    "episodes", *address, prefix=series, where=where, after=after, reverse=True
+                )
+            ):
+                docs = [write.doc or {} for write in page]
+                recent = [doc for doc in docs if since is None or doc["at"] >= since]
+                found += [doc for doc in recent if until is None or doc["at"] <= until]
+                if len(recent) < len(docs):
+                    break
+                after = page[-1].agent, page[-1].key
+        found.sort(key=lambda doc: (doc["at"], doc["id"]), reverse=True)
+        return [_shown(doc, None) for doc in found[:limit]]
+
+
+def _shown(episode: dict[str, Json], score: float | None) -> dict[str, Json]:
+    return episode | {"time": to_iso(episode["at"]), "score": score}
