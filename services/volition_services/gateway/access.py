@@ -16,6 +16,7 @@ from volition_contracts.names import DEFAULT_TENANT
 from volition_contracts.requests import Scope
 from volition_services.gateway.keys import Keys
 from volition_services.gateway.refusals import RefusalError
+from volition_shared.lessons import ADVISERS
 from volition_shared.settings import Settings
 
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
@@ -37,7 +38,8 @@ class Caller:
     def sign(self, claimed: str | None = None) -> str:
         """Who to record. A caller may claim any name, so the key's always stands beside it."""
         if self.key is None:
-            return claimed or "local"
+            # A command by one of the advisers is taken for the agent's own.
+            return f"{claimed} (local)" if claimed in ADVISERS else claimed or "local"
         return f"{claimed} (key {self.key})" if claimed else f"key {self.key}"
 
 

@@ -16,6 +16,7 @@ from volition_shared import permissions, transport_checks, user_code
 from volition_shared.agentfile import Document, FileError, parse_documents
 from volition_shared.agentfile.definitions import as_text
 from volition_shared.agentfile.shapes import validate
+from volition_shared.model.choice import has_model
 from volition_shared.problems import DefinitionError, Problem, unknown_name
 
 
@@ -56,13 +57,13 @@ def _deploy(definition: Definition, request: DeployRequest, tenancy: Tenancy) ->
             "`python: {path, sha256}` goes beside a definition that has a `python` file, and "
             "the operator must allow that file with VOLITION_ALLOW_PYTHON",
         )
-    settings = tenancy.system.settings
+    settings, text = tenancy.system.settings, as_text(definition)
     deploy = Deploy(
-        definition=as_text(definition),
+        definition=text,
         params=request.params,
         python=request.python,
         seed=request.seed,
-        model=settings.model is not None,
+        model=has_model(settings, text),
         by=tenancy.caller.sign(request.by),
     )
     # Before compiling, which runs the Python file.

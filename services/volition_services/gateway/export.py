@@ -1,16 +1,41 @@
 """Recorded input, as the lines of a replay file."""
 
-from volition_contracts.names import Json
+from collections.abc import AsyncIterator
+
+from volition_contracts.names import Json, Micros
+from volition_services.gateway.paging import Listing
+from volition_services.gateway.tenancy import Deployed, parse
 from volition_shared.clock import to_iso
+from volition_shared.lessons import ADVISERS
+from volition_shared.model.calls import exported_call, recorded_calls
 from volition_shared.records import InputRecord
 
 
-def exported(record: InputRecord) -> dict[str, Json] | None:
+async def recorded_input(
+    agent: Deployed, since: Micros | None, until: Micros | None
+) -> AsyncIterator[dict[str, Json]]:
+    """The inputs in order of arrival, then the model's answers, with which a replay needs none."""
+
+    def within(at: Micros) -> bool:
+        return (since is None or at >= since) and (until is None or at <= until)
+
+    tenancy = agent.tenancy
+    async for document in Listing(tenancy, ["inputs"], agent.name).documents():
+        record = parse(InputRecord, document.doc)
+        if until is not None and record.at > until:
+            break
+        if within(record.at) and (line := _line(record)):
+            yield line | {"received": to_iso(record.at)}
+    for call in await recorded_calls(tenancy.system.store, tenancy.name, agent.name):
+        if within(call.at):
+            yield exported_call(call)
+
+
+def _line(record: InputRecord) -> dict[str, Json] | None:
     """`None` for what a replay makes again by itself."""
-    received = {"received": to_iso(record.at)}
-    match record.kind:
-        case "observation" if isinstance(record.body, dict):
-            return record.body | received
-        case "command":
-            return {"command": record.body} | received
+    match record.kind, record.body:
+        case "observation", dict(body) if body.get("source") not in ADVISERS:
+            return body
+        case "command", dict(body) if body.get("by") not in ADVISERS:
+            return {"command": body}
     return None

@@ -7,6 +7,7 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from volition_contracts.names import Json
 from volition_contracts.views import Problem
@@ -55,6 +56,8 @@ async def _answer(_request: Request, error: Exception) -> Response:
             if errors[0]["type"] == "json_invalid":
                 return problem(400, f"the body is not JSON: {errors[0]['ctx']['error']}")
             return problem(422, describe(errors))
+        case ClientDisconnect():
+            return problem(400, "the body broke off")
         case DefinitionError():
             return problem(422, str(error))
         case UnanswerableError():
@@ -74,6 +77,7 @@ def install(app: FastAPI) -> None:
     for kind in (
         HTTPException,
         RequestValidationError,
+        ClientDisconnect,
         DefinitionError,
         UnanswerableError,
         OverloadedError,

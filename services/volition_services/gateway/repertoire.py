@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+from volition_contracts.ring.lessons import Procedure
 from volition_contracts.views import PlanContext, PlanView
 from volition_services.gateway.paging import Listing
 from volition_services.gateway.tenancy import Deployed, parse
@@ -20,10 +21,15 @@ async def plans_of(agent: Deployed) -> list[PlanView]:
         )
         for name, plan in declared.items()
     }
+    async for found in Listing(agent.tenancy, ["procedures"], agent.name).documents():
+        learned = parse(Procedure, found.doc)
+        plan = {"goal": learned.goal, **learned.plan}
+        view = PlanView(name=learned.name, goal=learned.goal, learned=True, definition=plan)
+        plans.setdefault(learned.name, view)
     async for found in Listing(agent.tenancy, ["plans"], agent.name).documents():
         record = parse(PlanRecord, found.doc)
-        if (plan := plans.get(record.plan)) is not None and plan.goal == record.goal:
-            _add(plan, record)
+        if (known := plans.get(record.plan)) is not None and known.goal == record.goal:
+            _add(known, record)
     return list(plans.values())
 
 

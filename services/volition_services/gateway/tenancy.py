@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 
@@ -30,7 +30,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 
 def parse(kind: type[T], doc: Json) -> T:
     """A stored document as its record."""
-    record: T = _adapter(kind).validate_python(doc)
+    record: T = _adapter(cast(Any, kind)).validate_python(doc)
     return record
 
 

@@ -60,9 +60,11 @@ def _reach(
         return talk(url, remotely)
     if tenant is not None and not re.fullmatch(NAME_PATTERN, tenant):
         stop("a tenant's name has 1 to 64 letters, digits, hyphens and underscores")
-    given: dict[str, Any] = {"data": data, "mongo_url": mongo} if data else {}
+    given: dict[str, Any] = {"data": data, "mongo_url": None} if data else {}
+    if mongo:
+        given["mongo_url"] = mongo
     try:
-        settings = Settings(**given | ({"mongo_url": mongo} if mongo else {}))
+        settings = Settings(**given).in_effect()
     except ValidationError as error:
         fault = error.errors()[0]
         stop(f"VOLITION_{str(fault['loc'][0]).upper()}: {fault['msg']}")

@@ -19,7 +19,6 @@ from volition_services.gateway.paging import Listing, Paged
 from volition_services.gateway.refusals import RefusalError
 from volition_services.gateway.routing import AgentToManage, AgentToRead, Filter, Key, router_for
 from volition_services.gateway.tenancy import eventually, read_definition
-from volition_shared.clock import to_datetime
 from volition_shared.core import Write
 
 router = router_for("goals")
@@ -107,6 +106,4 @@ async def why_not(agent: AgentToRead, goal: Key, subject: Filter = None) -> WhyN
             "until": closer.get("until") or answer.get("until"),
             "plans": closer.get("plans") or [],
         }
-    if isinstance(answer.get("until"), int):
-        answer["until"] = to_datetime(answer["until"])
     return WhyNot.model_validate(answer | {"goal": goal, "subject": subject})

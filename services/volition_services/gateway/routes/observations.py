@@ -115,7 +115,7 @@ async def tell(agent: AgentToInform, request: TellRequest, wait: Wait = False) -
 
 
 @router.post(
-    "/agents/{agent}/sources/{type}",
+    "/agents/{agent}/sources/{type:path}",
     status_code=202,
     openapi_extra={
         "requestBody": {"required": True, "content": _FILES},

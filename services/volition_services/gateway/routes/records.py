@@ -13,7 +13,7 @@ from volition_contracts.ring.intake import Observe
 from volition_contracts.views import DeadLetterView, EpisodeView, Page, Receipt
 from volition_services.gateway import presenting
 from volition_services.gateway.deliveries import deliver
-from volition_services.gateway.export import exported
+from volition_services.gateway.export import recorded_input
 from volition_services.gateway.paging import Listing, Paged
 from volition_services.gateway.refusals import RefusalError
 from volition_services.gateway.routing import (
@@ -26,8 +26,8 @@ from volition_services.gateway.routing import (
     router_for,
 )
 from volition_services.gateway.tenancy import parse
-from volition_shared.clock import to_datetime, to_micros
-from volition_shared.records import DeadLetter, InputRecord
+from volition_shared.clock import to_micros
+from volition_shared.records import DeadLetter
 
 router = router_for("records")
 
@@ -72,24 +72,19 @@ async def export(
     agent: AgentToRead, since: datetime | None = None, until: datetime | None = None
 ) -> Response:
     """The recorded input, as JSON Lines that `volition replay` reads."""
-    documents = Listing(agent.tenancy, ["inputs"], agent.name).documents()
+    start, end = (None if time is None else to_micros(time) for time in (since, until))
+    lines = recorded_input(agent, start, end)
     # Read ahead of the reply, so that an outage is still a 503.
-    first = await anext(documents, None)
+    first = await anext(lines, None)
 
     async def chunks() -> AsyncIterator[str]:
-        lines: list[str] = []
-        document = first
-        while document is not None:
-            record = parse(InputRecord, document.doc)
-            if until is not None and record.at > to_micros(until):
-                break
-            if (since is None or record.at >= to_micros(since)) and (line := exported(record)):
-                lines.append(json.dumps(line, ensure_ascii=False) + "\n")
-            if len(lines) == 200:
-                yield "".join(lines)
-                lines = []
-            document = await anext(documents, None)
-        yield "".join(lines)
+        held = [] if first is None else [json.dumps(first) + "\n"]
+        async for line in lines:
+            held.append(json.dumps(line) + "\n")
+            if len(held) == 200:
+                yield "".join(held)
+                held = []
+        yield "".join(held)
 
     return StreamingResponse(chunks(), media_type=_LINES)
 
@@ -115,5 +110,4 @@ async def recall(
         until=until and to_micros(until),
         limit=limit,
     )
-    episodes = [{**episode, "time": to_datetime(episode["at"])} for episode in found]
-    return Page(items=list(map(EpisodeView.model_validate, episodes)), next=None)
+    return Page(items=list(map(EpisodeView.model_validate, found)), next=None)
