@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, RoundTripRepresenter
 
 from volition_contracts.definition import Definition
 from volition_contracts.ring.commands import Deploy, PythonFile
@@ -17,6 +17,17 @@ from volition_shared.agentfile.definitions import as_text, check
 from volition_shared.agentfile.warnings import warnings
 from volition_shared.problems import DefinitionError, Problem, unknown_name
 from volition_shared.program import Program
+
+
+class _Representer(RoundTripRepresenter):
+    """Only double quotes keep every line break and control character as it is."""
+
+    def represent_text(self, text: str) -> Any:
+        style = None if text.isprintable() and text != "<<" else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
+
+
+_Representer.add_representer(str, _Representer.represent_text)
 
 
 class AgentError(ValueError):
@@ -96,9 +107,10 @@ class Agent:
         data = self.to_dict()
         text = io.StringIO()
         if Path(path).suffix.lower() == ".json":
-            print(json.dumps(data, ensure_ascii=False, indent=2), file=text)
+            print(json.dumps(data, indent=2), file=text)
         else:
             writer = YAML()
+            writer.Representer = _Representer
             writer.width = 2**20
             writer.indent(mapping=2, sequence=4, offset=2)
             writer.dump(data, text)

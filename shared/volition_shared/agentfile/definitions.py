@@ -18,11 +18,11 @@ _SECTIONS = ("beliefs", "sources", "goals", "plans", "actions")
 _ROUNDS = 8
 
 
-def check(data: object, load: Loader, *, python_names: bool = False) -> Program:
+def check(data: object, load: Loader) -> Program:
     """Raises `DefinitionError`. `load` is given the definition's `python`, if it has one."""
     text = as_text(data)
     try:
-        definition = validate(Definition, json.loads(text), python_names=python_names)
+        definition = validate(Definition, json.loads(text))
     except DefinitionError as error:
         hidden = _behind(json.loads(text), error.problems, load)
         raise DefinitionError([*error.problems, *hidden]) from None
@@ -53,13 +53,13 @@ def _spec(value: Any) -> Any:
 def _compile(definition: Definition, load: Loader) -> Program:
     problems = transport_checks.problems(definition)
     try:
-        program = compile_program(
-            definition, load(definition.python) if definition.python else None
-        )
+        code = load(definition.python) if definition.python else None
+        problems += transport_checks.missing_functions(definition, code)
+        program = compile_program(definition, code)
     except UserCodeError as error:
         problems.append(Problem(("python",), str(error)))
     except DefinitionError as error:
-        problems.extend(error.problems)
+        problems += error.problems
     if problems:
         raise DefinitionError(problems)
     return program

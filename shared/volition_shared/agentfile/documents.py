@@ -57,7 +57,7 @@ class Document:
         node, key = self.root, None
         for part in problem.path:
             if part not in node.children:
-                return (key or node).start
+                return (key if key and node.children else node).start
             node, key = node.children[part], node.keys.get(part)
         if key and (problem.in_key or node.children or node.start == node.end):
             return _into(self.text, key, problem.offset) if problem.offset else key.start

@@ -58,8 +58,10 @@ def read_documents(path: str | Path) -> list[Document]:
 def parse_documents(text: str, name: str) -> list[Document]:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     builder = _Builder(name, text)
+    parser = YAML(typ="safe", pure=True)
+    parser.Scanner = syntax.TabScanner
     try:
-        for event in YAML(typ="safe", pure=True).parse(text):
+        for event in parser.parse(text):
             builder.take(event)
     except MarkedYAMLError as error:
         builder.stop(*syntax.explain(text, error, builder.in_brackets))

@@ -34,10 +34,10 @@ class Misspelling(Problem):
     meant: str | None = None
 
 
-def validate(model: type[M], data: object, *, python_names: bool = False) -> M:
-    """Raises `DefinitionError`. `python_names` also allows keys such as `for_`."""
+def validate(model: type[M], data: object) -> M:
+    """Raises `DefinitionError`. Python's spellings of keys, such as `for_`, are refused."""
     try:
-        return model.model_validate(data, by_alias=True, by_name=python_names)
+        return model.model_validate(data, by_alias=True, by_name=False)
     except ValidationError as error:
         details = error.errors(include_url=False)
     raise DefinitionError(_without_echoes(list(_problems(model, data, details))))
@@ -86,6 +86,7 @@ def _follow(kind: Any, data: Any, location: KeyPath) -> _Spot:
             break
         kind = _bare(members[0])
         if isinstance(kind, type) and issubclass(kind, BaseModel):
+            kind.model_rebuild()
             fields = {f.alias or name: f.annotation for name, f in kind.model_fields.items()}
             spot.keys, kind = tuple(fields), fields.get(str(part), Any)
         else:

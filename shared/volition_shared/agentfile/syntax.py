@@ -3,11 +3,28 @@
 import re
 
 from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.scanner import Scanner
 
 UNQUOTED_TEMPLATE = 'a value with `{{` needs quotes, as in "{{ host.key }}"'
 SPLIT_BY_COMMA = "inside brackets this comma ends the value; put the whole value in quotes"
 
+_BLANKS = re.compile(r"[ \t]+(.)", re.DOTALL)
 _QUOTED = re.compile(r"""(?<!\w)("([^"\\]|\\.)*"|'[^']*')|\s#.*""")
+
+
+class TabScanner(Scanner):
+    """YAML allows a tab between tokens, which the parser refuses. Indentation still takes none."""
+
+    def scan_to_next_token(self) -> None:
+        super().scan_to_next_token()
+        reader = self.reader
+        while reader.peek() == "\t":
+            blanks = _BLANKS.match(reader.buffer, reader.pointer)
+            indents = not reader.buffer[reader.pointer - reader.column : reader.pointer].strip()
+            if blanks is None or (indents and blanks[1] not in "#\n\0{"):
+                return
+            reader.forward(blanks.start(1) - reader.pointer)
+            super().scan_to_next_token()
 
 
 def explain(text: str, error: MarkedYAMLError, in_brackets: bool) -> tuple[int, str]:

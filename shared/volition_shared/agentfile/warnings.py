@@ -1,13 +1,94 @@
 """What is valid in a definition, but probably not what its writer meant."""
 
-from volition_shared.problems import Problem
+from collections.abc import Iterator
+from difflib import get_close_matches
+from itertools import pairwise
+
+from volition_contracts.definition import Definition, SourceSpec
+from volition_contracts.definition.plans import FailStep
+from volition_shared.problems import KeyPath, Problem
 from volition_shared.program import Program
+from volition_shared.program.beliefs import split_name
 
 
 def warnings(program: Program, *, model: bool) -> list[Problem]:
-    found = []
+    """`model` is whether a language model is configured."""
+    found = [*_goals(program), *_unused_actions(program), *_misspelt_facts(program.definition)]
+    return found if model else [*found, *_needing_a_model(program.definition)]
+
+
+def _at(path: KeyPath, message: str) -> Problem:
+    return Problem(path, message, in_key=True)
+
+
+def _goals(program: Program) -> Iterator[Problem]:
     for name, plans in program.plans_of.items():
-        goal = program.goals[name].spec
-        if not plans and not goal.improvise:
-            found.append(Problem(("goals", name), f"goal {name} has no plan", in_key=True))
-    return found
+        goal = program.goals[name]
+        if not plans and not goal.spec.improvise:
+            yield _at(("goals", name), f"goal {name} has no plan, so it can only report")
+        for plan, following in pairwise(plans if goal.kind else ()):
+            gives_up = any(isinstance(step, FailStep) for step in plan.spec.steps)
+            if plan.verify is None and not gives_up:
+                yield _at(
+                    ("plans", plan.name),
+                    f"plan {plan.name} has no `verify`: if it has no effect it waits for ever, "
+                    f"and {following.name} is never tried",
+                )
+
+
+def _unused_actions(program: Program) -> Iterator[Problem]:
+    definition = program.definition
+    used = {action for plan in program.plans.values() for action in plan.actions}
+    used.update(definition.llm.may_use if definition.llm else ())
+    for name in definition.actions:
+        if name not in used:
+            yield _at(("actions", name), f"no plan uses action {name}")
+
+
+def _mappings(definition: Definition) -> Iterator[tuple[KeyPath, SourceSpec]]:
+    for name, source in definition.sources.items():
+        if isinstance(source, list):
+            yield from ((("sources", name, n), mapping) for n, mapping in enumerate(source))
+        else:
+            yield ("sources", name), source
+
+
+def _misspelt_facts(definition: Definition) -> Iterator[Problem]:
+    """Undeclared facts are kept, so only one that is near a belief which nothing feeds is named."""
+    facts = [
+        ((*path, "facts", predicate), (mapping.subject or "").partition(":")[0], predicate)
+        for path, mapping in _mappings(definition)
+        for predicate in mapping.facts
+    ]
+    fed = {(kind, predicate) for _, kind, predicate in facts}
+    declared = {split_name(name) for name in definition.beliefs}
+    for path, kind, predicate in facts:
+        any_kind = not kind or "{{" in kind
+        if any(p == predicate and (any_kind or k == kind) for k, p in declared):
+            continue
+        for meant_kind, meant in sorted(declared - fed):
+            if (any_kind or _alike(kind, meant_kind)) and _alike(predicate, meant):
+                name = predicate if any_kind else f"{kind}.{predicate}"
+                yield _at(path, f"{name} is not declared; did you mean {meant_kind}.{meant}?")
+                break
+
+
+def _alike(one: str, other: str) -> bool:
+    one, other = one.lower(), other.lower()
+    return sorted(one) == sorted(other) or bool(get_close_matches(one, [other], cutoff=0.75))
+
+
+def _needing_a_model(definition: Definition) -> Iterator[Problem]:
+    without = "no model is configured (VOLITION_MODEL), so"
+    for path, mapping in _mappings(definition):
+        if mapping.extract:
+            yield _at((*path, "extract"), f"{without} `extract` in {path[1]} is skipped")
+    for name, goal in definition.goals.items():
+        if goal.improvise:
+            message = f"{without} `improvise` in {name} can only recall plans"
+            yield _at(("goals", name, "improvise"), message)
+    for name, action in definition.actions.items():
+        if action.via == "llm":
+            yield _at(("actions", name), f"{without} the `via: llm` action {name} cannot run")
+    if definition.review:
+        yield _at(("review",), f"{without} `review` lists only gaps and stalled goals")

@@ -1,0 +1,109 @@
+"""`init`, `check` and `test`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from volition.cli.terminal import BAD_USAGE, FAILED, plain, stop, warn
+
+commands = typer.Typer()
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+
+
+@commands.command()
+def init(
+    template: Annotated[str, typer.Argument(help="oncall, product, sales or success.")],
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="By default, the template's name.")
+    ] = None,
+) -> None:
+    """Write an agent, sample input and scenarios to start from. No file is overwritten."""
+    import shlex
+
+    from volition import templates
+    from volition.cli.timeline import say
+
+    folder = folder or Path(template)
+    try:
+        written = templates.write(template, folder)
+    except templates.TemplateError as error:
+        stop(str(error))
+    for path in written:
+        say(plain(str(path)))
+    steps = [f"cd {shlex.quote(str(folder))}", *templates.first_commands(template)]
+    warn("\n  ".join(["\nNext:", *steps]))
+
+
+@commands.command()
+def check(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Agent files.")],
+    as_json: AsJson = False,
+) -> None:
+    """Validate agent files. Warnings do not change the exit status."""
+    from volition.agent import Agent, AgentError
+    from volition.cli.timeline import say
+
+    valid = True
+    for file in files:
+        try:
+            agent = Agent.from_file(file)
+            errors, warnings = [], agent.warnings
+        except AgentError as error:
+            valid, errors, warnings = False, error.problems, []
+        for line in (*errors, *warnings):
+            warn(line)
+        if as_json:
+            result = {"file": str(file), "ok": not errors, "errors": errors, "warnings": warnings}
+            say(json.dumps(result))
+        elif not errors:
+            sections = ("belief", "source", "goal", "plan", "action")
+            counts = [_count(len(getattr(agent.definition, f"{s}s")), s) for s in sections]
+            say(plain(f"{file}: ok: agent {agent.name}, with {', '.join(counts)}"))
+    if not valid:
+        raise typer.Exit(BAD_USAGE)
+
+
+@commands.command()
+def test(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Scenario files, or folders of them.")
+    ],
+    match: Annotated[
+        str, typer.Option("--match", "-k", metavar="TEXT", help="Only those with this in the name.")
+    ] = "",
+    timeline: Annotated[
+        bool, typer.Option("--timeline", help="Also print each scenario's decisions.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run scenario files on a virtual clock."""
+    from volition.cli.timeline import Timeline, say, styled
+    from volition.scenarios import run_all
+
+    passed = failed = status = 0
+    for verdict in run_all(paths, match):
+        passed, failed = passed + verdict.ok, failed + (not verdict.ok)
+        if not verdict.ok:
+            status = max(status, BAD_USAGE if verdict.bad_file else FAILED)
+        if as_json:
+            keys = ("name", "place", "ok", "faults")
+            say(json.dumps({key: getattr(verdict, key) for key in keys}))
+            continue
+        mark = styled("ok  ", "green") if verdict.ok else styled("FAIL", "red")
+        say(f"{mark} {plain(verdict.name)}")
+        for line in verdict.faults:
+            say(f"     {plain(line)}")
+        printer = Timeline(agents=len({decision.agent for decision in verdict.decisions}) > 1)
+        for decision in verdict.decisions if timeline else ():
+            printer.show(decision)
+    if not passed + failed:
+        named = f" with {match!r} in its name" if match else ""
+        stop(f"no scenario{named} found in {', '.join(map(str, paths))}")
+    (warn if as_json else say)(f"{passed} passed" + (f", {failed} failed" if failed else ""))
+    raise typer.Exit(status)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
