@@ -11,11 +11,12 @@ from volition_shared.core import Write
 from volition_shared.records import join_key
 from volition_shared.store.protocol import Store
 
-IN_ORDER_OF_TIME = ("inputs", "decisions", "dead_letters")
-LOGS = (*IN_ORDER_OF_TIME, "episodes", "history", "past_goals", "past_intentions", "receipts")
+IN_ORDER_OF_TIME = ("inputs", "decisions", "episodes", "dead_letters")
+LOGS = (*IN_ORDER_OF_TIME, "history", "past_goals", "past_intentions", "receipts")
 KNOWLEDGE = ("agents", "beliefs")
-WORK = ("goals", "intentions", "actions")
-"""The documents of these two groups are live, and keep their causes."""
+WORK = ("goal_vigils", "goal_occasions", "goals", "intentions", "actions")
+"""The documents of these two groups are live, and keep their causes. Work moves from left to
+right, so that reading in this order misses none."""
 LONGEST_CHAIN = 1_000
 """As far as `why` goes. A belief that is worked out from its last value has a chain with no end."""
 
@@ -63,8 +64,8 @@ def _causes(doc: dict[str, Json]) -> Iterator[str]:
     for part in (doc, doc.get("deploy") or {}, *(doc.get("beliefs") or ())):
         if cause := part.get("cause"):
             yield cause
-        yield from part.get("because") or ()
-        yield from part.get("evidence") or ()
+        for field in ("because", "evidence", "held_by"):
+            yield from part.get(field) or ()
 
 
 async def _all(store: Store, collection: str, tenant: str) -> AsyncIterator[Write]:
@@ -150,9 +151,6 @@ def _young_run(write: Write, cutoff: Micros) -> str | None:
         return None
     if write.collection in IN_ORDER_OF_TIME:
         return ""
-    if write.collection == "episodes":
-        # Each series, such as `ep-`, is in order of time.
-        return write.key.partition("-")[0] + "-"
     # One belief's history is in order of the facts' own times, and a fact may come late.
     if write.collection == "history" and doc["time"] >= cutoff:
         return join_key(doc["subject"], doc["predicate"], "")

@@ -40,7 +40,7 @@ async def test_exactly_what_is_older_goes_from_every_log_of_every_tenant(store):
             fact = {"subject": "host:a", "predicate": chance.choice(["cpu", "cpu2"]), "time": time}
             keys = [
                 *((name, sortable(number)) for name in ("inputs", "decisions", "dead_letters")),
-                *(("episodes", f"{series}-{number:012d}") for series in ("ep", "in")),
+                ("episodes", f"ep-{sortable(number)}"),
                 *((name, str(chance.random())) for name in ("past_goals", "past_intentions")),
                 ("receipts", str(chance.random())),
                 ("history", join_key("host:a", fact["predicate"], f"{time:020d}", str(number))),
@@ -53,12 +53,14 @@ async def test_what_is_live_keeps_its_whole_chain_of_causes_across_agents(store)
     state = [
         Write("agents", "t", "a", "agent", {"deploy": {"cause": input_id(1)}}),
         Write("beliefs", "t", "a", "b", {"evidence": [input_id(2)]}),
+        Write("goal_vigils", "t", "a", "v", {"held_by": [input_id(7)]}),
+        Write("goal_occasions", "t", "a", "o", {"cause": input_id(8)}),
         Write("goals", "t", "a", "g", {"cause": "d1", "because": []}),
         Write("intentions", "t", "a", "i", {"cause": "d2"}),
         Write("actions", "t", "a", "k", {"cause": "d3", "beliefs": [{"because": [input_id(3)]}]}),
     ]
     kept = [
-        *(an_input(number) for number in (1, 2, 3, 5)),
+        *(an_input(number) for number in (1, 2, 3, 5, 7, 8)),
         decision(1, [input_id(4)], beliefs=[{"because": [input_id(5)], "value": {"cause": "d5"}}]),
         decision(2, ["d1"]),
         decision(3, ["d2"]),

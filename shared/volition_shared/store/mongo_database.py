@@ -105,7 +105,7 @@ class Database:
 
     async def delete(self, collection: str, query: Row) -> None:
         """In steps, since one long deletion would outlast the socket's patience."""
-        while rows := await self[collection].find(query, {"_id": 1}).limit(5000).to_list(None):
+        while rows := await self[collection].find(query, {"_id": 1}).limit(2000).to_list(None):
             ids = {"_id": {"$in": [row["_id"] for row in rows]}}
             await self[collection].delete_many({"$and": [ids, query]})
 

@@ -20,7 +20,8 @@ from volition_shared.store.mongo_database import GRACE, OWN_COLLECTIONS, Databas
 from volition_shared.store.protocol import Checkpoint, Lane
 
 _DUPLICATE = 11000
-_BATCH = 5000
+_INSERTS, _REPLACEMENTS = 2000, 500
+"""In one command. A busy replica set must finish it well within the socket's patience."""
 _TOMBSTONES = "tombstones"
 
 
@@ -89,9 +90,10 @@ class Writer:
     ) -> None:
         scope, target = cache(keys.scope), self._db[collection]
         shared: Row = {"_lane": lane, "_number": number} | ({"_log": True} if log else {})
-        for start in range(0, len(writes), _BATCH):
+        size = _INSERTS if log else _REPLACEMENTS
+        for start in range(0, len(writes), size):
             ids, rows = [], []
-            for _, tenant, agent, key, doc in writes[start : start + _BATCH]:
+            for _, tenant, agent, key, doc in writes[start : start + size]:
                 marks = {"_id": keys.id_in(scope(tenant, agent), key), **shared}
                 if doc is None:
                     await self._index_tombstones(collection)
