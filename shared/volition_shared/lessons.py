@@ -2,12 +2,10 @@
 
 | Collection       | Key                                    | Document     |
 |------------------|----------------------------------------|--------------|
-| `episodes` (log) | `episode_id(number)`, or an input's id | `Episode`    |
+| `episodes` (log) | `episode_id(number)`                   | `Episode`    |
 | `plans`          | `join_key(goal, plan, context)`        | `PlanRecord` |
 | `procedures`     | the learned plan's name                | `Procedure`  |
 | `patterns`       | the pattern's name                     | `Pattern`    |
-
-The learning service writes them all, but for the episodes of observations, which perception writes.
 """
 
 from dataclasses import dataclass, field
@@ -15,9 +13,6 @@ from typing import Literal
 
 from volition_contracts.names import Json, Micros
 from volition_shared.records import sortable
-
-EPISODE_SERIES = ("ep-", "in-")
-"""How the keys of episodes begin. Each series has one writer, and only grows at its end."""
 
 ADVISERS = ("learning", "review")
 """What `by` says in a command that the agent gave itself, and `source` in such an observation."""

@@ -30,7 +30,7 @@ async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
         keeping_up.cancel()
         await asyncio.gather(keeping_up, return_exceptions=True)
         await memory.close()
-        await adviser.close()
+        await adviser.aclose()
 
 
 SERVICE = Service("learning", LearningCore, slow_work)

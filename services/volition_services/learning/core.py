@@ -6,7 +6,7 @@ from typing import Any
 from volition_contracts.decision import Decision
 from volition_contracts.names import Micros
 from volition_contracts.ring.commands import Deploy
-from volition_contracts.ring.events import Claim, Decided, Outcome
+from volition_contracts.ring.events import Claim, Decided, Observed, Outcome
 from volition_contracts.ring.feedback import Believe, JobDone
 from volition_contracts.ring.frame import Event, Moment
 from volition_contracts.ring.lessons import BudgetSpent, Pooled, Posterior, Procedure
@@ -48,17 +48,19 @@ class Learner(Mind):
 
     def take(self, moment: Moment) -> bool:
         wanted = super().take(moment)
-        if self.recording:
-            for event in moment.events:
-                if type(event) is Decided:
-                    self._log_decision(event.decision)
-            self.save("learning_heads", "ledger", self.ledger)
+        for event in moment.events:
+            if type(event) is Decided:
+                self._log_decision(event.decision)
+        self.save("learning_heads", "ledger", self.ledger)
         return wanted
 
     def hear(self, event: Event) -> bool:
         match event:
             case Outcome():
                 self._learn(event)
+            case Observed() if episodes.is_memorable(event):
+                episode = episodes.of_observation(self._next_episode(), self.now, event)
+                self.log("episodes", episode.id, episode)
             case BudgetSpent():
                 self._report_budget(event)
             case Pooled():
@@ -102,16 +104,10 @@ class Learner(Mind):
 
     def _log_decision(self, decision: Decision) -> None:
         number = self.ledger.decisions = self.ledger.decisions + 1
-        record = DecisionRecord(
-            number,
-            self.now,
-            decision.id,
-            decision.type,
-            decision.subject,
-            decision.data.goal,
-            decision,
-        )
-        self.log("decisions", sortable(number), record)
+        if self.recording:
+            about = (decision.id, decision.type, decision.subject, decision.data.goal)
+            record = DecisionRecord(number, self.now, *about, decision)
+            self.log("decisions", sortable(number), record)
         if decision.type == "review.completed":
             episode = episodes.of_review(self._next_episode(), self.now, decision)
             self.log("episodes", episode.id, episode)

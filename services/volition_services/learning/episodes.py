@@ -1,9 +1,9 @@
-"""Outcomes and reviews, put into words."""
+"""Outcomes, reviews and observations, put into words."""
 
 from volition_contracts.decision import Decision
 from volition_contracts.names import Micros
-from volition_contracts.ring.events import Outcome
-from volition_shared.lessons import Episode
+from volition_contracts.ring.events import Observed, Outcome
+from volition_shared.lessons import ADVISERS, Episode
 from volition_shared.program import Program
 
 _ENDINGS = {"succeeded": "succeeded", "failed": "failed", "dropped": "was dropped"}
@@ -38,6 +38,17 @@ def of_outcome(id: str, at: Micros, outcome: Outcome, program: Program, said: st
         outcome.status,
         outcome.reason,
     )
+
+
+def is_memorable(observed: Observed) -> bool:
+    """What the agent made up itself is not something that happened to it."""
+    made_up = observed.source in ADVISERS or (observed.trust == "inferred" and not observed.type)
+    return observed.text is not None and not made_up
+
+
+def of_observation(id: str, at: Micros, observed: Observed) -> Episode:
+    subject = observed.subject or (observed.facts[0].subject if observed.facts else None)
+    return Episode(id, at, "observation", observed.text or "", observed.cause, subject)
 
 
 def of_review(id: str, at: Micros, review: Decision) -> Episode:

@@ -26,9 +26,7 @@ show it. If you see none, give an empty list."""
 
 
 async def reflect(store: Store, adviser: Adviser, job: Job) -> JobDone:
-    found = await store.find(
-        "episodes", job.tenant, job.agent, prefix="ep-", limit=_EPISODES_SHOWN, reverse=True
-    )
+    found = await store.find("episodes", job.tenant, job.agent, limit=_EPISODES_SHOWN, reverse=True)
     episodes = {write.key: (write.doc or {})["text"][:400] for write in reversed(found)}
     if len(episodes) < 2:
         return JobDone(job.id, "ok", [])

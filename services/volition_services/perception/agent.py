@@ -25,7 +25,8 @@ SCHEDULES = "intake_schedules"
 POLLS = "intake_polls"
 CURSORS = "intake_cursors"
 PARTS = "intake_parts"
-STATE = (AGENTS, COUNTS, IDS, IMPORTS, SCHEDULES, POLLS, CURSORS, PARTS)
+READINGS = "intake_readings"
+STATE = (AGENTS, COUNTS, IDS, IMPORTS, SCHEDULES, POLLS, CURSORS, PARTS, READINGS)
 
 _DEPLOY = TypeAdapter(Deploy)
 
@@ -85,6 +86,8 @@ class Agent:
         self.polls: dict[str, Poll] = {}
         self.cursors: dict[str, Json] = {}
         self.parts: dict[str, Part] = {}
+        self.readings: dict[str, dict[str, Json]] = {}
+        """The open `extract` jobs, by id."""
         self.params: dict[str, Json] = {}
         self._mapper: Mapper | None = None
 
@@ -119,6 +122,8 @@ class Agent:
             return (self.ids if collection == IDS else self.imports).page(key)
         if collection == CURSORS:
             return {"cursor": self.cursors[key]} if key in self.cursors else None
+        if collection == READINGS:
+            return self.readings.get(key)
         if collection == PARTS:
             return _stored_part(self.parts[key]) if key in self.parts else None
         found = (self.schedules if collection == SCHEDULES else self.polls).get(key)
@@ -135,6 +140,8 @@ class Agent:
             self.polls[key] = Poll(**doc)
         elif collection == CURSORS:
             self.cursors[key] = doc["cursor"]
+        elif collection == READINGS:
+            self.readings[key] = doc
         elif collection == PARTS:
             self.parts[key] = Part(doc["due"], Observe(**json.loads(doc["observe"])))
 

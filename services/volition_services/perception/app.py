@@ -1,11 +1,15 @@
 """The perception service: its core, and the runners that fetch for it."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
 
 from volition_services.perception import polls
 from volition_services.perception.core import PerceptionCore
+from volition_services.perception.extraction.readings import EXTRACT
+from volition_services.perception.extraction.runner import extract
 from volition_services.perception.pollers.runner import PollRunner
+from volition_shared.model.adviser import AT_ONCE, Adviser
 from volition_shared.secrets import redact_logs
 from volition_shared.service import Service, SlowWork, Surroundings
 
@@ -13,7 +17,11 @@ from volition_shared.service import Service, SlowWork, Surroundings
 @asynccontextmanager
 async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
     redact_logs()
-    yield SlowWork(runners={polls.JOB: PollRunner(around)})
+    async with aclosing(Adviser(around)) as adviser:
+        yield SlowWork(
+            runners={polls.JOB: PollRunner(around), EXTRACT: partial(extract, around, adviser)},
+            limits={EXTRACT: AT_ONCE},
+        )
 
 
 SERVICE = Service("perception", PerceptionCore, slow_work)

@@ -20,6 +20,7 @@ from volition_contracts.ring.intake import Body, Observe, Published, Tally
 from volition_services.perception import batches, deploying, observing, polls, relaying, schedules
 from volition_services.perception.agent import AGENTS, POLLS, SCHEDULES, STATE, Agent
 from volition_services.perception.desk import LOGS, Address, Desk, fields_of
+from volition_services.perception.extraction import readings
 from volition_shared.conversion import quote
 from volition_shared.core import Changes, Job, Output, Question, UnanswerableError, Write
 from volition_shared.observations import Rejection, parse
@@ -96,6 +97,10 @@ class PerceptionCore:
             for _, agent in sorted(self._desk.agents.items())
             for key, poll in sorted(agent.polls.items())
             if poll.job is not None
+        ] + [
+            readings.job_of(agent, key)
+            for _, agent in sorted(self._desk.agents.items())
+            for key in sorted(agent.readings)
         ]
 
     def answer(self, question: Question) -> Json:
@@ -117,6 +122,8 @@ class PerceptionCore:
                 relaying.believe(desk, agent, body)
             case JobDone() if polls.is_poll(body.job):
                 polls.failed(desk, agent, body)
+            case JobDone() if readings.is_reading(body.job):
+                readings.finish(desk, agent, body)
             case Deploy():
                 deploying.deploy(desk, (agent.tenant, agent.name), body)
             case Adopt():

@@ -7,6 +7,7 @@ from volition_contracts.ring.events import Observed
 from volition_contracts.ring.intake import Observe, Tally
 from volition_services.perception.agent import IDS, IMPORTS, Agent
 from volition_services.perception.desk import RECEIPTS, Address, Desk
+from volition_services.perception.extraction import readings
 from volition_services.perception.repeats import fingerprint
 from volition_shared.expressions import Scope
 from volition_shared.observations import Rejection, checked, parse, read_checked
@@ -87,28 +88,28 @@ def _accept(
     tally: Tally,
 ) -> bool:
     """Whether all was taken, which uses up the id. If not, the items that were are remembered."""
-    whole = all(mapped.rejection is None for mapped in made)
+    faults = [mapped.rejection for mapped in made if mapped.rejection]
     for mapped in made:
         place = key and fingerprint(f"{key} {mapped.index} {mapped.split}")
         # Two sources may both number their rows from 1.
         named = mapped.id and fingerprint(repr((sent.source, sent.type, mapped.split, mapped.id)))
-        if mapped.rejection is not None:
-            error = mapped.rejection
-            if mapped.split:
-                error = Rejection(
-                    error.code, f"in item {mapped.index + 1} of {mapped.split}, {error}"
-                )
-            _reject(desk, agent, error, body, origin, tally)
-        elif (named and agent.ids.has(named, desk.now)) or (
-            place and agent.ids.has(place, desk.now)
-        ):
+        if mapped.rejection:
+            continue
+        if any(mark and agent.ids.has(mark, desk.now) for mark in (named, place)):
             tally.repeated += 1
-        else:
-            _pass_on(desk, agent, mapped, body)
-            tally.accepted += 1
-            if remembered := named or (not whole and place):
-                desk.touch(agent, IDS, *agent.ids.add(remembered, desk.now))
-    return whole
+            continue
+        _pass_on(desk, agent, mapped, body)
+        tally.accepted += 1
+        if remembered := named or (place if faults else None):
+            desk.touch(agent, IDS, *agent.ids.add(remembered, desk.now))
+    if faults:
+        # One dead letter serves all its items: a copy for each could be gigabytes.
+        address, more = (agent.tenant, agent.name), len(faults) - 1
+        reason = f"{faults[0]}; and {more:,} more" if more else str(faults[0])
+        letter = desk.bury(address, reason, body, origin)
+        for fault in faults:
+            _count(tally, desk.announce(address, fault, letter))
+    return not faults
 
 
 def _pass_on(desk: Desk, agent: Agent, mapped: Mapped, body: dict[str, Json]) -> None:
@@ -120,6 +121,8 @@ def _pass_on(desk: Desk, agent: Agent, mapped: Mapped, body: dict[str, Json]) ->
     for event in mapped.events:
         event.cause = cause
     desk.emit(agent, [*mapped.events])
+    if mapped.readings:
+        readings.start(desk, agent, mapped)
 
 
 def _report_faults(desk: Desk, agent: Agent, scope: Scope) -> None:

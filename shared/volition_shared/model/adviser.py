@@ -35,7 +35,7 @@ class Adviser:
         self._around = around
         self._endpoint = Endpoint(around.settings)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._endpoint.close()
 
     async def consult(self, job: Job, question: Consultation) -> JobDone:

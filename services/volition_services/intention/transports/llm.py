@@ -4,6 +4,8 @@ It never calls `begin`: asking has no effect in the world, so a timeout must not
 unknown. The adviser's record is keyed by the action, and holds all its attempts to two calls.
 """
 
+from contextlib import aclosing
+
 from volition_contracts.names import Json
 from volition_services.intention.transports.call import Call, RefusedError
 from volition_shared.core import Job
@@ -20,12 +22,9 @@ async def perform(call: Call) -> Json:
         raise RefusedError("there is nothing to ask: give the action or its step a `prompt`")
     payload = terms(call.definition, draft_key(call.action, call.args), [])
     job = Job(call.key, "draft", call.tenant, call.agent, call.around.now(), payload)
-    adviser = Adviser(call.around)
-    try:
+    async with aclosing(Adviser(call.around)) as adviser:
         done = await adviser.consult(job, drafting(request, spec.schema_))
         call.stop_timer()
-    finally:
-        await adviser.close()
     if done.outcome != "ok":
         raise RefusedError(done.error or "the model gave no answer")
     return done.result

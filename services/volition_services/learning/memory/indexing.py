@@ -3,13 +3,12 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from volition_contracts.names import Json
 from volition_services.learning.memory.index import Index
 from volition_shared.core import Write
-from volition_shared.lessons import EPISODE_SERIES
 from volition_shared.store.protocol import Store
 
 Address: TypeAlias = tuple[str, str]
@@ -24,8 +23,8 @@ _PAST_ALL_KEYS = "\U0010ffff"
 class _Progress:
     life: str | None
     """An agent that is removed and deployed again numbers its episodes afresh."""
-    last: dict[str, str] = field(default_factory=dict)
-    """The last key that was indexed, by series."""
+    last: str = ""
+    """The key of the last episode that was indexed."""
     count: int = 0
 
 
@@ -94,28 +93,23 @@ class Indexer:
     ) -> None:
         """`unmatched` holds the points known to be there, and loses those that have an episode."""
         clock = asyncio.get_running_loop().time
-        for series in EPISODE_SERIES:
-            while page := await self._page(address, series, progress.last.get(series, "")):
-                points = {_point(write): write.doc for write in page}
-                missing: dict[str, Json] = {k: v for k, v in points.items() if k not in unmatched}
-                unmatched.difference_update(points)
-                progress.last[series] = page[-1].key
-                began = clock()
-                if missing:
-                    await self._index.call("add", *address, missing)
-                await _rest(awaited, min(5.0, (clock() - began) * _REST))
+        while page := await self._page(address, progress.last):
+            points = {_point(write): write.doc for write in page}
+            missing: dict[str, Json] = {k: v for k, v in points.items() if k not in unmatched}
+            unmatched.difference_update(points)
+            progress.last = page[-1].key
+            began = clock()
+            if missing:
+                await self._index.call("add", *address, missing)
+            await _rest(awaited, min(5.0, (clock() - began) * _REST))
 
-    async def _page(self, address: Address, series: str, last: str) -> list[Write]:
-        after = (address[1], last)
-        return await self._store.find(
-            "episodes", *address, prefix=series, after=after, limit=_BATCH
-        )
+    async def _page(self, address: Address, last: str) -> list[Write]:
+        return await self._store.find("episodes", *address, after=(address[1], last), limit=_BATCH)
 
     async def _is_unchanged(self, address: Address, known: _Progress) -> bool:
         if (known.count, known.life) != (await self._count(address), await self._life(address)):
             return False
-        pages = [await self._page(address, it, known.last.get(it, "")) for it in EPISODE_SERIES]
-        return not any(pages)
+        return not await self._page(address, known.last)
 
     async def _count(self, address: Address) -> int:
         return (await self._store.count("episodes", *address)).get(None, 0)

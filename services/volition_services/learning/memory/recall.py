@@ -9,7 +9,6 @@ from volition_services.learning.memory.index import Index
 from volition_services.learning.memory.indexing import Address, Indexer
 from volition_shared.clock import to_iso
 from volition_shared.core import Question
-from volition_shared.lessons import EPISODE_SERIES
 from volition_shared.service import UnavailableError
 from volition_shared.settings import Settings
 from volition_shared.store.protocol import Store, StoreUnavailableError
@@ -91,20 +90,18 @@ class Memory:
         where = {key: filters[key] for key in ("subject", "outcome") if filters.get(key)}
         since, until = filters.get("since"), filters.get("until")
         found: list[dict[str, Json]] = []
-        for series in EPISODE_SERIES:
-            after, enough = None, len(found) + limit
-            while len(found) < enough and (
-                page := await self._store.find(
-                    "episodes", *address, prefix=series, where=where, after=after, reverse=True
-                )
-            ):
-                docs = [write.doc or {} for write in page]
-                recent = [doc for doc in docs if since is None or doc["at"] >= since]
-                found += [doc for doc in recent if until is None or doc["at"] <= until]
-                if len(recent) < len(docs):
-                    break
-                after = page[-1].agent, page[-1].key
-        found.sort(key=lambda doc: (doc["at"], doc["id"]), reverse=True)
+        after = None
+        while len(found) < limit and (
+            page := await self._store.find(
+                "episodes", *address, where=where, after=after, reverse=True
+            )
+        ):
+            docs = [write.doc or {} for write in page]
+            recent = [doc for doc in docs if since is None or doc["at"] >= since]
+            found += [doc for doc in recent if until is None or doc["at"] <= until]
+            if len(recent) < len(docs):
+                break
+            after = page[-1].agent, page[-1].key
         return [_shown(doc, None) for doc in found[:limit]]
 
 

@@ -4,8 +4,7 @@ from volition_contracts.names import Json
 from volition_contracts.ring.events import Claim, Observed
 from volition_contracts.ring.feedback import JobDone
 from volition_services.perception.agent import COUNTS, READINGS, Agent, digest
-from volition_services.perception.desk import EPISODES, Desk
-from volition_services.perception.extraction.episodes import episode_of
+from volition_services.perception.desk import Desk
 from volition_services.perception.extraction.wanted import Reading, wanted_of
 from volition_shared.core import Job
 from volition_shared.mind import dump, load
@@ -13,13 +12,8 @@ from volition_shared.model.jobs import answer_key, needs_reporting, terms
 from volition_shared.observations import Rejection, check_name
 from volition_shared.sources import Mapped, conform
 
-KIND = "extract"
+EXTRACT = "extract"
 LONGEST_TEXT = 12_000
-
-
-def remember(desk: Desk, agent: Agent, observed: Observed) -> None:
-    if desk.programs.recording and (episode := episode_of(observed, desk.now)):
-        desk.log(EPISODES, (agent.tenant, agent.name), episode.id, episode)
 
 
 def start(desk: Desk, agent: Agent, mapped: Mapped) -> None:
@@ -35,7 +29,7 @@ def start(desk: Desk, agent: Agent, mapped: Mapped) -> None:
         )
         key = answer_key(reading.text, reading.subject, spec.beliefs)
         agent.counts.jobs += 1
-        id_ = f"{KIND}-{digest(agent.tenant, agent.name, agent.deploy.life, agent.counts.jobs)}"
+        id_ = f"{EXTRACT}-{digest(agent.tenant, agent.name, agent.deploy.life, agent.counts.jobs)}"
         payload = terms(program.definition, key, [observed.cause]) | {"reading": dump(reading)}
         agent.readings[id_] = {"at": desk.now, "payload": payload}
         desk.touch(agent, COUNTS, "counts")
@@ -45,11 +39,11 @@ def start(desk: Desk, agent: Agent, mapped: Mapped) -> None:
 
 def job_of(agent: Agent, id_: str) -> Job:
     kept = agent.readings[id_]
-    return Job(id_, KIND, agent.tenant, agent.name, kept["at"], kept["payload"])
+    return Job(id_, EXTRACT, agent.tenant, agent.name, kept["at"], kept["payload"])
 
 
 def is_reading(job: str) -> bool:
-    return job.startswith(f"{KIND}-")
+    return job.startswith(f"{EXTRACT}-")
 
 
 def finish(desk: Desk, agent: Agent, done: JobDone) -> None:
@@ -71,7 +65,7 @@ def finish(desk: Desk, agent: Agent, done: JobDone) -> None:
     if fault is not None:
         summary = f"The model could not read an observation, so nothing is inferred: {fault}."
         address = agent.tenant, agent.name
-        desk.decide(address, "error", summary, because, reason="model_failed", use=KIND)
+        desk.decide(address, "error", summary, because, reason="model_failed", use=EXTRACT)
 
 
 def _claims(desk: Desk, agent: Agent, reading: Reading, facts: list[Json]) -> list[Claim]:
