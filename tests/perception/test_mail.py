@@ -78,6 +78,10 @@ def test_text_is_what_the_sender_wrote_and_no_less(body, text):
     assert read_mail(mail(body))["text"] == (text or body)
 
 
+def test_colour_codes_and_trailing_spaces_go_and_accents_are_joined():
+    assert read_mail(mail("\x1b[32mCafe\u0301\x1b[0m  \nat 9"))["full_text"] == "Café\nat 9"
+
+
 def test_html_alone_becomes_text():
     html = "<style>p {}</style><p>Caf&eacute;<br>at 9</p><blockquote>When?</blockquote>"
     assert read_mail(mail(html, "html"))["text"] == "Café\nat 9"

@@ -97,6 +97,14 @@ def test_each_split_item_is_an_observation_and_a_bad_one_rejects_only_itself():
     assert "in item 2 of data.hosts" in rejections(output)[0].data.summary
 
 
+def test_the_bad_items_of_one_payload_share_a_dead_letter():
+    intake = Intake(beliefs=BELIEFS, sources={"s": EACH})
+    output = intake.observe({"type": "s", "data": hosts("x", "y", "z")})
+    (letter,) = intake.stored("dead_letters")
+    assert [it.data.dead_letter for it in rejections(output)] == [letter["id"]] * 3
+    assert letter["reason"].endswith("'x' is not a number; and 2 more")
+
+
 def test_a_mended_payload_adds_only_the_items_that_were_rejected():
     intake = Intake(beliefs=BELIEFS, sources={"s": EACH})
     intake.observe({"type": "s", "id": "1", "data": hosts(1, "lots", 3)})

@@ -1,5 +1,6 @@
 """The agents, their timers, and all that waits to be sent or stored. The core's parts share it."""
 
+from dataclasses import replace
 from heapq import heappop, heappush
 from typing import Literal
 
@@ -115,11 +116,16 @@ class Desk:
         self, address: Address, rejection: Rejection, payload: Json, origin: str | None = None
     ) -> DeadLetter:
         letter = self.bury(address, str(rejection), payload, origin)
+        return self.announce(address, rejection, letter)
+
+    def announce(self, address: Address, rejection: Rejection, kept: DeadLetter) -> DeadLetter:
+        """Publish a rejection whose payload is `kept`. Gives that letter, with this reason."""
+        letter = replace(kept, reason=as_text(str(rejection)))
         what = "A worker's result" if rejection.code == "invalid_result" else "An observation"
         self.decide(
             address,
             "observation.rejected",
-            f"{what}{f' at {letter.origin}' if origin else ''} was rejected: {letter.reason}.",
+            f"{what}{f' at {letter.origin}' if letter.origin else ''} was rejected: {letter.reason}.",
             [],
             reason=rejection.code,
             detail=letter.reason,

@@ -28,6 +28,8 @@ _LONGEST = 400
 
 def read_number(value: object, decimal: DecimalMark | None = None) -> int | float:
     """`12%` is 12, and `(5)` is -5. Unless `decimal` is a comma, `1,234` is 1234."""
+    if (type(value) is float or type(value) is int) and abs(value) <= _LARGEST_WHOLE:
+        return value
     if isinstance(value, str):
         number = _parse(value.strip(), decimal) if len(value) < _LONGEST else None
     else:

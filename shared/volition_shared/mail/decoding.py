@@ -1,6 +1,7 @@
 """Bytes to text, whatever character set a mail claims."""
 
 import re
+import unicodedata
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
@@ -18,6 +19,7 @@ _SUPERSETS = {
     "iso-8859-8-i": "iso-8859-8",
     "windows-874": "cp874",
 }
+_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufeff]")
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
 _HEADER_LENGTH = 1_000
@@ -43,7 +45,7 @@ def decode(raw: bytes, charset: str | None) -> str:
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub("", text)
+    return unicodedata.normalize("NFC", _UNPRINTABLE.sub("", _COLOUR.sub("", text)))
 
 
 def raw_headers(message: Message, name: str) -> list[str]:

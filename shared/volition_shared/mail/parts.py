@@ -54,7 +54,7 @@ def part_text(part: Message) -> str:
     if str(part.get_param("format", "")).lower() == "flowed":
         joint = "" if str(part.get_param("delsp", "")).lower() == "yes" else " "
         text = re.sub(r"(?<!^--) \n(?=[^>\n])(?!-- $)", joint, text, flags=re.MULTILINE)
-    return text
+    return "\n".join(line.rstrip() for line in text.split("\n"))
 
 
 def _content(part: Message) -> bytes:

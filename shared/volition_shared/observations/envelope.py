@@ -20,6 +20,7 @@ from volition_shared.observations.payloads import Rejection, checked, parse
 from volition_shared.problems import unknown_name
 
 _KEYS = frozenset(Observation.model_fields)
+_PLAIN_KEYS = _KEYS - {"facts", "data", "time"}
 _FACT_KEYS = frozenset(Fact.model_fields)
 _TRUSTS = get_args(Trust)
 _PRIORITIES = range(1, 11)
@@ -58,7 +59,7 @@ def read_checked(fields: Json, at: Micros, zone: tzinfo, locales: Mapping[str, L
         fields = _from_cloud_event(fields)
     observed = Observed("", at, [], data=fields.get("data"))
     for key, value in fields.items():
-        if value is not None and key != "facts":
+        if key in _PLAIN_KEYS and value is not None:
             _take(observed, key, value)
     if (time := fields.get("time")) is not None and time != "":
         locale = locales.get(observed.type or "") or Locale(zone)

@@ -87,7 +87,8 @@ class Mapper:
                         if mapping.when is None or mapping.when.truth(scope):
                             self._apply(mapping, locale, sent, item, scope, mapped)
                 except Rejection as rejection:
-                    mapped.rejection = rejection
+                    place = f"in item {index + 1} of {split}, " if split else ""
+                    mapped.rejection = Rejection(rejection.code, f"{place}{rejection}")
                 if mapped.events or mapped.rejection:
                     made.append(mapped)
         if sent.facts:
