@@ -109,7 +109,7 @@ class RingCore(Core, Protocol):
     """Belief, goal, intention or learning, for one partition."""
 
     def handle(self, moment: Moment) -> None:
-        """Fire earlier timers, then take the moment in. The core may change and pass on `moment`."""
+        """Fire earlier timers, then take the moment in. The core may reuse `moment`."""
 
 
 class IntakeCore(Core, Protocol):

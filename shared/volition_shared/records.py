@@ -1,16 +1,16 @@
-"""The stored documents that the gateway, and operators, read.
+"""The stored documents that the gateway, and operators, read. A log's documents never change.
 
-| Collection                         | Owner      | Key                              | Document        |
-|------------------------------------|------------|----------------------------------|-----------------|
-| `agents`                           | perception | `agent`                          | `AgentRecord`   |
-| `inputs` (log)                     | perception | its id                           | `InputRecord`   |
-| `dead_letters` (log)               | perception | its id                           | `DeadLetter`    |
-| `beliefs`                          | belief     | `join_key(subject, predicate)`   | `Belief`        |
-| `history` (log)                    | belief     | the same, then time and a number | `HistoryEntry`  |
-| `goals`, `past_goals` (log)        | goal       | the activation's id              | `GoalRecord`    |
-| `intentions`, `past_intentions`    | intention  | the intention's id               | `IntentionRecord` |
-| `actions`                          | intention  | the action's key                 | `ActionRecord`  |
-| `decisions` (log)                  | learning   | `sortable(number)`               | `DecisionRecord` |
+| Collection                     | Owner      | Key                            | Document          |
+|--------------------------------|------------|--------------------------------|-------------------|
+| `agents`                       | perception | `agent`                        | `AgentRecord`     |
+| log `inputs`                   | perception | its id                         | `InputRecord`     |
+| log `dead_letters`             | perception | its id                         | `DeadLetter`      |
+| `beliefs`                      | belief     | `join_key(subject, predicate)` | `Belief`          |
+| log `history`                  | belief     | the same, time and a number    | `HistoryEntry`    |
+| `goals`, log `past_goals`      | goal       | the activation's id            | `GoalRecord`      |
+| `intentions`, log of `past_…`  | intention  | the intention's id             | `IntentionRecord` |
+| `actions`                      | intention  | the action's key               | `ActionRecord`    |
+| log `decisions`                | learning   | `sortable(number)`             | `DecisionRecord`  |
 """
 
 from dataclasses import dataclass, field
@@ -22,6 +22,9 @@ from volition_contracts.ring.commands import Deploy
 SEPARATOR = "\x1f"
 """Joins the parts of a key. No subject or predicate holds a control character."""
 
+Effect: TypeAlias = Literal[
+    "new", "agreed", "replaced", "doubted", "late", "retracted", "lapsed", "derived"
+]
 GoalStatus: TypeAlias = Literal[
     "pending",
     "deferred",
@@ -95,9 +98,7 @@ class HistoryEntry:
     at: Micros
     time: Micros
     value: Json
-    effect: Literal[
-        "new", "agreed", "replaced", "doubted", "late", "retracted", "lapsed", "derived"
-    ]
+    effect: Effect
     confidence: float | None
     trust: Trust
     cause: str
@@ -138,7 +139,7 @@ class GoalRecord:
     cleanup: bool = False
     askers: dict[str, str] = field(default_factory=dict)
     """Tokens of the steps that delegated it, each with its agent."""
-    delegated: bool = False
+    assigned: bool = False
     plan: str | None = None
     """Set when it stands for one run of one plan."""
     begun: bool = False
@@ -151,7 +152,12 @@ class GoalRecord:
     unwanted: str | None = None
     not_before: Micros | None = None
     retry_at: Micros | None = None
-    fixed_priority: int | None = None
+    goal_kind: str | None = None
+    """`None` for one that ends when a plan finishes."""
+    recursive: bool = False
+    """An ancestor is the same goal, and holds the place for both."""
+    beliefs: list[Json] = field(default_factory=list)
+    """Those behind it, until it is announced."""
 
 
 @dataclass(slots=True)
@@ -203,6 +209,9 @@ class IntentionRecord:
     actions: list[str] = field(default_factory=list)
     """Those that it and its subgoals have requested."""
     heard: list[int] = field(default_factory=list)
+    """The observations that its `wait_for` steps have taken."""
+    because: list[str] = field(default_factory=list)
+    """The latest results and observations that later steps may have drawn on."""
     tokens: int = 0
     lock: str | None = None
     locked: bool = False
@@ -233,6 +242,8 @@ class ActionRecord:
     cause: str
     """The id of the latest decision about it."""
     beliefs: list[Json] = field(default_factory=list)
+    because: list[str] = field(default_factory=list)
+    goal_args: dict[str, Json] = field(default_factory=dict)
     due: Micros | None = None
     attempt: int = 0
     deferred: str | None = None
@@ -240,6 +251,9 @@ class ActionRecord:
     recheck: bool = False
     """It has waited for approval or a limit, so the guard is tested again."""
     wanted: bool = True
+    returned: bool = False
+    """Its receipt is back, and is acted on at the end of the instant."""
+    reserved: bool = False
     request: Json = None
     """For a worker, the published request, to repeat on a retry."""
 

@@ -39,6 +39,8 @@ class Observed:
     data: Json = None
     id: str | None = None
     source: str = ""
+    text: str | None = None
+    """The prose in it, if any, for episodic memory. The belief service fills it in."""
     kind: Literal["observed"] = "observed"
 
 

@@ -46,6 +46,7 @@ class Pursue:
     because: str
     parent: str | None = None
     sender: str | None = None
+    priority: int = 5
     cleanup: bool = False
     """It is asked by `on_failure` or `finally`, and so outlasts its parent goal."""
     kind: Literal["pursue"] = "pursue"

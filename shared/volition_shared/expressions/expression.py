@@ -69,6 +69,19 @@ class Expression:
                 return Measure(right, left, not higher)
         return None
 
+    def tie(self, name: str) -> "tuple[Expression, Expression] | None":
+        """If it can only hold where a field of `name` equals something else: the two of them."""
+        tree = self._tree
+        anded = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
+        for clause in tree.values if isinstance(tree, ast.BoolOp) and anded else [tree]:
+            match clause:
+                case ast.Compare(left=left, ops=[ast.Eq()], comparators=[right]):
+                    sides = self._part(left), self._part(right)
+                    for field, other in (sides, sides[::-1]):
+                        if (field.path or ())[:1] == (name,) and (name,) not in other.uses.paths:
+                            return field, other
+        return None
+
     def clauses(self, scope: Scope) -> list[dict[str, Json]]:
         """The operands of its `and`s and `or`s, each with its value and the values compared."""
 

@@ -33,6 +33,8 @@ class Head:
 
     now: Micros = 0
     count: int = 0
+    logged: int = 0
+    """Numbers log entries. It is apart from `count`, so that ids do not depend on logging."""
     paused: bool = False
     owes_end: bool = False
     """Part of an instant was passed on, so its last moment must be too."""

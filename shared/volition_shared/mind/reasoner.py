@@ -61,7 +61,7 @@ class Reasoner(Mind):
         self.watches = self._new_watches()
 
     def watch_again(self) -> None:
-        """After a restart, evaluate each watched condition and `watches.keep` it; decide nothing."""
+        """After a restart, evaluate each watched condition and `keep` it; decide nothing."""
 
     def scope(self, subject: str | None = None, names: Mapping[str, Any] = NO_NAMES) -> Scope:
         """For a condition that will be watched. Its aggregates are kept up from then on."""

@@ -30,6 +30,7 @@ class Program:
 
         self.sources = compile_sources(builder)
         self.beliefs = compile_beliefs(builder)
+        self.derived = [belief for belief in self.beliefs.values() if belief.derive]
         self.belief_uses = builder.take_uses()
         self.goals = compile_goals(builder)
         self.goal_uses = builder.take_uses()

@@ -28,6 +28,8 @@ class Instruction:
     agent: Template | None = None
     subject: Template | None = None
     test: Expression | None = None
+    tie: tuple[Expression, Expression] | None = None
+    """For `wait_for`: a field of the event, and what it must equal."""
     span: Span | None = None
     result: str | None = None
     branches: list[int | None] = field(default_factory=list)
@@ -94,6 +96,7 @@ class StepCompiler:
                 into.name = step.wait_for
                 tested = replace(names, names=(*names.names, "event"))
                 into.test = builder.optional((*path, "match"), step.match, tested)
+                into.tie = into.test and into.test.tie("event")
             case written.IfStep():
                 into.test = builder.expression(here, step.if_, names)
                 into.branches = [self.block((*path, "then"), step.then, into.next)]

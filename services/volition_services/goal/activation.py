@@ -1,0 +1,189 @@
+"""When a goal starts by itself: on its condition, after `for` and outside its `cooldown`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from volition_contracts.names import Micros
+from volition_services.goal.conditions import is_dropped, wants_attention
+from volition_shared.expressions import Scope
+from volition_shared.expressions.values import kind_of
+from volition_shared.mind import Stored, load
+from volition_shared.mind.watches import Watcher
+from volition_shared.program.goals import Goal
+from volition_shared.records import GoalRecord, join_key
+
+if TYPE_CHECKING:
+    from volition_services.goal.core import GoalMind
+
+VIGILS = "goal_vigils"
+_NO_ARGS: dict[str, object] = {"args": {}}
+
+
+@dataclass(slots=True)
+class Vigil:
+    """What is remembered of one goal and entity between activations. Most pairs have none."""
+
+    goal: str
+    subject: str | None
+    wanting: bool = False
+    held_until: Micros | None = None
+    held_by: list[str] = field(default_factory=list)
+    """The inputs with which the hold began."""
+    order: int = 0
+    cools_until: Micros | None = None
+    completed: bool = False
+    spent: bool = False
+    """It must stop wanting attention before it can start again."""
+
+    @property
+    def due(self) -> Micros | None:
+        if self.held_until is None or self.cools_until is None:
+            return self.cools_until if self.held_until is None else self.held_until
+        return max(self.held_until, self.cools_until)
+
+
+class Activation:
+    __slots__ = ("_mind", "vigils")
+
+    def __init__(self, mind: GoalMind) -> None:
+        self._mind = mind
+        self.vigils: dict[tuple[str, str | None], Vigil] = {}
+
+    def watchers(self, entity: str | None = None) -> list[Watcher]:
+        """Of one entity's goals, or of all."""
+        found: list[Watcher] = []
+        for goal in self._mind.program.goals.values():
+            each = goal.spec.each
+            if not goal.watches:
+                continue
+            if entity is not None:
+                subjects = [entity] if each == kind_of(entity) else []
+            else:
+                subjects = sorted(self._mind.sight.entities.get(each, ())) if each else [""]
+            found += [("vigil", goal.order, goal.name, subject) for subject in subjects]
+        return found
+
+    def examine(self, name: str, subject: str | None, *, timers_fired: bool = False) -> None:
+        """Start the goal if it is due. One due just now waits for the instant's observations."""
+        mind = self._mind
+        goal = mind.program.goals[name]
+        vigil = self.vigils.get((name, subject))
+        scope, wants, dropped = self.look(goal, subject)
+        mind.watch(("vigil", goal.order, name, subject or ""), scope)
+        if vigil is None and not wants and (wants is None or goal.kind != "achieve"):
+            return
+        vigil = vigil or Vigil(name, subject)
+        before = (vigil.wanting, vigil.completed, vigil.spent)
+        if wants is False:
+            vigil.spent = False
+            vigil.completed |= goal.kind == "achieve"
+        if wants and mind.instances.own(name, subject) is not None:
+            vigil.spent = True
+        if not wants or vigil.spent:
+            vigil.wanting, vigil.held_until, vigil.held_by = False, None, []
+        elif not vigil.wanting:
+            self._begin_hold(goal, vigil, scope)
+        due = vigil.due
+        ripe = due is None or due < mind.now or (due == mind.now and timers_fired)
+        if vigil.wanting and ripe and not dropped and not mind.head.paused:
+            self._start(goal, vigil, scope)
+        elif before == (vigil.wanting, vigil.completed, vigil.spent):
+            if not ripe:
+                self._arm(vigil)
+            return
+        self.keep(vigil)
+        if vigil.completed != before[1]:
+            mind.admission.reconsider_after(goal, subject)
+
+    def look(
+        self, goal: Goal, subject: str | None, scope: Scope | None = None
+    ) -> tuple[Scope, bool | None, bool]:
+        """Whether it wants attention (`None`: it cannot tell, or must not), and is dropped."""
+        scope = scope or self._mind.scope(subject, _NO_ARGS)
+        wants: bool | None
+        if goal.condition is None:
+            assert goal.when is not None
+            wants = goal.when.truth(scope)
+        elif self._rests(goal, subject):
+            return scope, None, False
+        else:
+            truth = goal.condition.truth(scope)
+            wants = wants_attention(goal, truth) or (None if truth is None else False)
+            if wants and goal.when is not None and goal.when.truth(scope) is not True:
+                wants = None
+        return scope, wants, bool(wants) and is_dropped(goal, scope)
+
+    def note_end(self, goal: Goal, record: GoalRecord) -> None:
+        """An activation has ended: remember what bears on the next, and watch again."""
+        mind, key = self._mind, (goal.name, record.subject)
+        vigil = self.vigils.get(key) or Vigil(*key)
+        met = record.status in ("completed", "satisfied")
+        if met and (goal.kind == "achieve" or goal.awaited_by):
+            vigil.completed = True
+        if record.token is None and record.plan is None:
+            if goal.cooldown is not None and record.begun:
+                vigil.cools_until = mind.after(goal.cooldown)
+            if goal.watches and not record.args and record.reason in ("command", "trigger"):
+                vigil.spent = record.reason == "command"
+        self.keep(vigil)
+        self.wake(goal, record.subject)
+
+    def wake(self, goal: Goal, subject: str | None) -> None:
+        each = goal.spec.each
+        watched = subject in self._mind.sight.entities.get(each, ()) if each else subject is None
+        if goal.watches and watched:
+            self._mind.watches.wake(("vigil", goal.order, goal.name, subject or ""))
+
+    def cools_until(self, name: str, subject: str | None) -> Micros | None:
+        vigil = self.vigils.get((name, subject))
+        until = vigil and vigil.cools_until
+        return until if until and until > self._mind.now else None
+
+    def keep(self, vigil: Vigil) -> None:
+        key = (vigil.goal, vigil.subject)
+        if vigil.wanting or vigil.completed or vigil.spent or vigil.cools_until is not None:
+            self.vigils[key] = vigil
+            self._mind.save(VIGILS, join_key(vigil.goal, vigil.subject or ""), vigil)
+            self._arm(vigil)
+        else:
+            self.forget(*key)
+
+    def forget(self, name: str, subject: str | None) -> None:
+        if self.vigils.pop((name, subject), None) is not None:
+            self._mind.save(VIGILS, join_key(name, subject or ""), None)
+            self._mind.timers.set(("hold", name, subject or ""), None)
+
+    def restore(self, stored: Stored) -> None:
+        for vigil in (load(Vigil, doc) for doc in stored[VIGILS].values()):
+            self.vigils[vigil.goal, vigil.subject] = vigil
+            self._arm(vigil)
+
+    def _rests(self, goal: Goal, subject: str | None) -> bool:
+        """While it is live the instance watches the condition, and an achievement comes once."""
+        if self._mind.instances.own(goal.name, subject) is not None:
+            return True
+        vigil = self.vigils.get((goal.name, subject)) if goal.kind == "achieve" else None
+        return vigil is not None and vigil.completed
+
+    def _begin_hold(self, goal: Goal, vigil: Vigil, scope: Scope) -> None:
+        mind = self._mind
+        vigil.wanting, vigil.order = True, mind.next_number()
+        if goal.hold is not None:
+            vigil.held_until = mind.after(goal.hold)
+        elif mind.deploying:
+            # Facts that come in the same instant as the definition count as there from the start.
+            vigil.held_until = mind.now
+        vigil.held_by = [mind.cause] if mind.cause else []
+
+    def _start(self, goal: Goal, vigil: Vigil, scope: Scope) -> None:
+        because, beliefs = self._mind.grounds(scope, *vigil.held_by)
+        vigil.wanting, vigil.held_until, vigil.held_by, vigil.cools_until = False, None, [], None
+        vigil.spent = goal.kind is None
+        self._mind.instances.create(goal, vigil.subject, because, beliefs=beliefs)
+
+    def _arm(self, vigil: Vigil) -> None:
+        due = vigil.due if vigil.wanting else None
+        coming = due if due is not None and due >= self._mind.now else None
+        self._mind.timers.set(("hold", vigil.goal, vigil.subject or ""), coming, vigil.order)

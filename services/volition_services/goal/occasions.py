@@ -1,0 +1,102 @@
+"""Goals that start `on` an observation, or by `cron`. Observations wait their turn, in order."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from volition_contracts.names import Json
+from volition_contracts.ring.events import Observed, Scheduled
+from volition_services.goal.conditions import is_dropped
+from volition_shared.expressions.values import kind_of
+from volition_shared.mind import Stored, load
+from volition_shared.mind.observations import as_event
+from volition_shared.program.goals import Goal
+from volition_shared.records import sortable
+
+if TYPE_CHECKING:
+    from volition_services.goal.core import GoalMind
+
+OCCASIONS = "goal_occasions"
+
+
+@dataclass(slots=True)
+class Occasion:
+    number: int
+    goal: str
+    subject: str | None
+    cause: str
+    event: Json
+
+
+class Occasions:
+    __slots__ = ("_mind", "queues")
+
+    def __init__(self, mind: GoalMind) -> None:
+        self._mind = mind
+        self.queues: dict[tuple[str, str | None], deque[Occasion]] = {}
+
+    def observe(self, observed: Observed) -> None:
+        for goal in self._mind.program.started_on.get(observed.type or "", ()):
+            named = [observed.subject] if observed.subject else [f.subject for f in observed.facts]
+            own = [s for s in dict.fromkeys(named) if ":" in s and kind_of(s) == goal.spec.each]
+            for subject in own if goal.spec.each else (None,):
+                self._offer(goal, subject, observed.cause, as_event(observed))
+
+    def schedule(self, scheduled: Scheduled) -> None:
+        """A schedule that finds its goal live, or already waiting, is not owed another run."""
+        mind = self._mind
+        goal = mind.program.goals[scheduled.goal]
+        each = goal.spec.each
+        for subject in sorted(mind.sight.entities.get(each, ())) if each else (None,):
+            busy = mind.instances.own(goal.name, subject) or (goal.name, subject) in self.queues
+            if not busy:
+                self._offer(goal, subject, scheduled.cause, None)
+
+    def serve(self, name: str, subject: str | None) -> None:
+        """Start the next in line, if nothing stands in its way."""
+        mind = self._mind
+        queue = self.queues.get((name, subject))
+        if queue is None or mind.head.paused or mind.instances.own(name, subject) is not None:
+            return
+        cools_until = mind.activation.cools_until(name, subject)
+        mind.timers.set(("occasion", name, subject or ""), cools_until)
+        goal = mind.program.goals[name]
+        while queue and cools_until is None:
+            occasion = queue.popleft()
+            mind.save(OCCASIONS, sortable(occasion.number), None)
+            scope = mind.scope(subject, {"args": {}, "event": occasion.event})
+            if not is_dropped(goal, scope):
+                if goal.when is not None:
+                    goal.when.truth(scope)  # Only to name the beliefs that it reads.
+                because, beliefs = mind.grounds(scope, occasion.cause)
+                mind.instances.create(goal, subject, because, beliefs=beliefs, event=occasion.event)
+                break
+        if not queue:
+            self.queues.pop((name, subject), None)
+
+    def forget(self, name: str, subject: str | None) -> None:
+        for occasion in self.queues.pop((name, subject), ()):
+            self._mind.save(OCCASIONS, sortable(occasion.number), None)
+        self._mind.timers.set(("occasion", name, subject or ""), None)
+
+    def restore(self, stored: Stored) -> None:
+        for _, doc in sorted(stored[OCCASIONS].items()):
+            occasion = load(Occasion, doc)
+            self.queues.setdefault((occasion.goal, occasion.subject), deque()).append(occasion)
+        for name, subject in self.queues:
+            due = self._mind.activation.cools_until(name, subject)
+            self._mind.timers.set(("occasion", name, subject or ""), due)
+
+    def _offer(self, goal: Goal, subject: str | None, cause: str, event: Json) -> None:
+        mind = self._mind
+        scope = mind.scope(subject, {"args": {}, "event": event})
+        passes = goal.when is None or goal.when.truth(scope) is True
+        passes = passes and not is_dropped(goal, scope)
+        mind.report_faults(scope)
+        if passes:
+            occasion = Occasion(mind.next_number(), goal.name, subject, cause, event)
+            self.queues.setdefault((goal.name, subject), deque()).append(occasion)
+            mind.save(OCCASIONS, sortable(occasion.number), occasion)
+            self.serve(goal.name, subject)

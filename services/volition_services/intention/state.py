@@ -1,0 +1,91 @@
+"""What the intention service stores for itself, beside the records that people read."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from volition_contracts.names import Json
+from volition_contracts.ring.commands import Deploy
+from volition_shared.program import Program
+
+INTENTIONS, PAST_INTENTIONS, ACTIONS = "intentions", "past_intentions", "actions"
+PURSUITS = "intention_pursuits"
+EDITIONS = "intention_editions"
+LEDGER = "intention_ledgers"
+INBOX = "intention_inbox"
+QUOTAS = "intention_quotas"
+POSTERIORS = "intention_posteriors"
+COLLECTIONS = (INTENTIONS, ACTIONS, PURSUITS, EDITIONS, LEDGER, INBOX, QUOTAS, POSTERIORS)
+
+
+@dataclass(slots=True)
+class Ending:
+    met: bool
+    cause: str
+    reason: str | None
+
+
+@dataclass(slots=True)
+class Pursuit:
+    """One activation of a goal, from the search for its first plan to its last clean-up."""
+
+    activation: str
+    goal: str
+    subject: str | None
+    priority: int
+    number: int
+    cause: str
+    """The id of its `goal.activated`."""
+    last: str
+    """The id of the latest decision that led to where it is."""
+    since: int
+    """Its next plan hears the observations numbered above this."""
+    args: dict[str, Json] = field(default_factory=dict)
+    event: Json = None
+    parent: str | None = None
+    token: str | None = None
+    """Of the parent's step."""
+    depth: int = 0
+    only: str | None = None
+    """Run just this plan, once."""
+    state: Literal["choosing", "running", "stuck", "idle"] = "choosing"
+    """`stuck`: no plan can run, and it watches for one. `idle`: the goal service has the move."""
+    suspended: bool = False
+    unwanted: bool = False
+    released: bool = False
+    """The goal service has been told that it is unwanted and between plans."""
+    withdrawn: bool = False
+    """The step that asked for it has ended."""
+    ending: Ending | None = None
+    tried: dict[str, str] = field(default_factory=dict)
+    """Candidates that failed, each with its reason."""
+    options: dict[str, list[Json]] = field(default_factory=dict)
+    notes: dict[str, Json] = field(default_factory=dict)
+    """For improvising."""
+
+    @property
+    def turn(self) -> tuple[int, int, str]:
+        """Higher priority first, then age."""
+        return -self.priority, self.number, self.activation
+
+    @property
+    def names(self) -> dict[str, Json]:
+        return {"args": self.args, "event": self.event}
+
+
+@dataclass(slots=True)
+class Ledger:
+    inputs: int = 0
+    steps: int = 0
+    """Since the last input, or since time passed."""
+    heard: int = 0
+    believing: str | None = None
+    """The token of the one `believe` that is outstanding."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edition:
+    """One version of the definition. An intention keeps the one that it started with."""
+
+    deploy: Deploy
+    program: Program
+    params: dict[str, Json]

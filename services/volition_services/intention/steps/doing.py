@@ -1,0 +1,21 @@
+"""Steps that change the world, or the agent's picture of it."""
+
+from volition_contracts.ring.feedback import Believe
+from volition_services.intention.steps.here import Here
+
+
+def do(here: Here) -> None:
+    run, scope = here.run, here.run.scope()
+    args = here.render(here.step.arguments, scope)
+    if args is not None:
+        here.cursor.token = run.mind.actions.open(run, here.step.name, args, scope)
+
+
+def believe(here: Here) -> None:
+    """The cursor has the agent's one turn to believe, and keeps it until the echo."""
+    mind = here.run.mind
+    claims = here.claims(here.run.scope())
+    if claims is not None:
+        mind.ledger.believing = here.new_token()
+        mind.save_ledger()
+        mind.send(Believe(claims, here.run.record.cause, token=mind.ledger.believing))

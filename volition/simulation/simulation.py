@@ -1,0 +1,96 @@
+"""The public face of a simulation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import TypeAlias
+
+from volition.agent import Agent
+from volition.simulation.stubs import parse_stubs
+from volition.simulation.world import DEFAULT_START, KnownBelief, World
+from volition_contracts import Decision, Observation
+from volition_contracts.names import Json
+from volition_contracts.ring.commands import Assign
+from volition_contracts.ring.intake import Observe
+from volition_shared.clock import parse_span, to_datetime, to_micros
+from volition_shared.problems import unknown_name
+
+Observed: TypeAlias = Observation | Mapping[str, Json]
+
+
+class Simulation:
+    """An agent on a virtual clock. No action really runs, and each call is one instant.
+
+    Every action succeeds at once and every approval is granted, unless `stubs` says otherwise.
+    `others` are further agents, for `tell` and `delegate`; `agent=` addresses one of them.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        start: str | datetime | None = None,
+        seed: int = 0,
+        *,
+        params: Mapping[str, Json] | None = None,
+        stubs: Mapping[str, Mapping[str, Json]] | None = None,
+        others: Sequence[Agent] = (),
+    ) -> None:
+        if isinstance(start, str):
+            start = datetime.fromisoformat(start)
+        self._world = World(DEFAULT_START if start is None else to_micros(start))
+        self._names = [each.name for each in (agent, *others)]
+        if len(set(self._names)) < len(self._names):
+            raise ValueError(f"each agent needs a name of its own: {', '.join(self._names)}")
+        actions = {name for each in (agent, *others) for name in each.definition.actions}
+        parsed = parse_stubs(stubs, actions)
+        for each in (agent, *others):
+            deploy = each.deployment(dict(params or {}) if each is agent else None)
+            self._world.deploy(each.name, replace(deploy, seed=seed), parsed)
+
+    @property
+    def now(self) -> datetime:
+        return to_datetime(self._world.now)
+
+    def observe(
+        self, observation: Observed | Sequence[Observed], *, agent: str | None = None
+    ) -> list[Decision]:
+        """Receive one observation or a list. A bad one gives an `observation.rejected` decision."""
+        given = observation if isinstance(observation, list | tuple) else [observation]
+        items = [
+            o.model_dump(exclude_unset=True) if isinstance(o, Observation) else o for o in given
+        ]
+        self._world.send(self._name(agent), Observe(items))
+        return self._world.run()
+
+    def assign(
+        self,
+        goal: str,
+        subject: str | None = None,
+        args: Mapping[str, Json] | None = None,
+        *,
+        agent: str | None = None,
+    ) -> list[Decision]:
+        """Ask for a declared goal, as a person would."""
+        self._world.send(self._name(agent), Assign(goal, subject, dict(args or {})))
+        return self._world.run()
+
+    def advance(self, duration: str | timedelta) -> list[Decision]:
+        """Let time pass, such as `"15m"`. What is due at its very end happens too."""
+        if isinstance(duration, str):
+            return self._world.run(parse_span(duration).after(self._world.now))
+        if duration < timedelta(0):
+            raise ValueError("the clock cannot go back")
+        return self._world.run(to_micros(self.now + duration))
+
+    def belief(self, subject: str, predicate: str, *, agent: str | None = None) -> KnownBelief:
+        """Its `value` is `None` where it is unknown."""
+        return self._world.belief(self._name(agent), subject, predicate)
+
+    def beliefs(self, *, agent: str | None = None) -> list[KnownBelief]:
+        """All that are known."""
+        return self._world.beliefs(self._name(agent))
+
+    def _name(self, agent: str | None) -> str:
+        if agent is not None and agent not in self._names:
+            raise ValueError(unknown_name("agent", agent, self._names))
+        return agent or self._names[0]

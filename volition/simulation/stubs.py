@@ -1,0 +1,96 @@
+"""What stands in for the outside world: made-up results of actions, and answers to approvals."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from pydantic import Field, StrictBool
+
+from volition_contracts.decision import Decision
+from volition_contracts.definition.fields import Duration, Spec
+from volition_contracts.names import Json, Micros
+from volition_contracts.ring.commands import Answer
+from volition_contracts.ring.feedback import JobDone
+from volition_shared.agentfile.shapes import validate
+from volition_shared.clock import parse_span
+from volition_shared.core import Job
+from volition_shared.problems import DefinitionError, Problem, unknown_name
+
+
+class ApprovalStub(Spec):
+    answer: Literal["approve", "reject", "ignore"] = "approve"
+    after: Duration = "0s"
+
+
+class Stub(Spec):
+    takes: Duration = "0s"
+    fail: StrictBool | int = False
+    """`true`, or the number of first requests that fail."""
+    result: Json = None
+    approval: ApprovalStub = Field(default_factory=ApprovalStub)
+
+
+def parse_stubs(plain: Json, actions: Collection[str]) -> dict[str, Stub]:
+    """Raises `DefinitionError`, whose paths start at the action's name."""
+    if not isinstance(plain or {}, Mapping):
+        raise DefinitionError([Problem((), "stubs are a mapping from action names")])
+    stubs, problems = {}, []
+    for name, stub in (plain or {}).items():
+        if name not in actions:
+            problems.append(Problem((name,), unknown_name("action", name, actions), in_key=True))
+        try:
+            stubs[name] = stub if isinstance(stub, Stub) else validate(Stub, stub or {})
+        except DefinitionError as error:
+            problems += [
+                Problem((name, *p.path), p.message, p.offset, p.in_key) for p in error.problems
+            ]
+    if problems:
+        raise DefinitionError(problems)
+    return stubs
+
+
+class StandIns:
+    """Each answer comes with how long it takes."""
+
+    def __init__(self) -> None:
+        self.stubs: dict[str, Mapping[str, Stub]] = {}
+        """By agent and action."""
+        self._requests: Counter[tuple[str, str]] = Counter()
+        self._reserved: dict[str, dict[str, Micros]] = {}
+        self._default = Stub()
+
+    def act(self, job: Job) -> tuple[Micros, JobDone]:
+        action = job.payload["action"]
+        stub = self._stub(job.agent, action)
+        self._requests[job.agent, action] += 1
+        fails = stub.fail is True or self._requests[job.agent, action] <= stub.fail
+        done = (
+            JobDone(job.id, "refused", error="its stub says so")
+            if fails
+            else JobDone(job.id, "ok", stub.result)
+        )
+        return parse_span(stub.takes).after(job.at) - job.at, done
+
+    def approve(self, request: Decision) -> tuple[Micros, Answer] | None:
+        approval = self._stub(request.agent, request.data.action or "").approval
+        if approval.answer == "ignore":
+            return None
+        answer = Answer(request.data.key or "", approval.answer == "approve", by="simulation")
+        return parse_span(approval.after).nominal, answer
+
+    def reserve(self, job: Job) -> JobDone:
+        """A tenant's sliding windows. Each holds, by key, when a use stops counting."""
+        key, quotas, until = job.payload["key"], job.payload["quotas"], 0
+        for quota in quotas:
+            held = self._reserved.get(quota["name"], {})
+            held = self._reserved[quota["name"]] = {k: t for k, t in held.items() if t > job.at}
+            if key not in held and len(held) >= quota["count"]:
+                until = max(until, sorted(held.values())[-quota["count"]])
+        if until:
+            return JobDone(job.id, "ok", {"granted": False, "until": until})
+        for quota in quotas:
+            self._reserved[quota["name"]].setdefault(key, job.at + quota["window"])
+        return JobDone(job.id, "ok", {"granted": True})
+
+    def _stub(self, agent: str, action: str) -> Stub:
+        return self.stubs.get(agent, {}).get(action, self._default)

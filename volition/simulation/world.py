@@ -1,0 +1,197 @@
+"""The simulation's host: five cores, one tenant, a virtual clock, and feedback that takes no time."""
+
+import heapq
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, TypeAlias
+
+from volition.simulation.stubs import StandIns, Stub
+from volition_contracts.decision import Decision
+from volition_contracts.names import DEFAULT_TENANT, Json, Micros, Trust
+from volition_contracts.ring.commands import Deploy
+from volition_contracts.ring.events import Belief, Decided
+from volition_contracts.ring.frame import Moment
+from volition_contracts.ring.intake import Body
+from volition_services.belief.core import BeliefCore
+from volition_services.goal.core import GoalCore
+from volition_services.intention.core import IntentionCore
+from volition_services.learning.core import LearningCore
+from volition_services.perception.core import PerceptionCore
+from volition_shared.clock import to_datetime, to_micros
+from volition_shared.confidence import confidence_at
+from volition_shared.core import RING, Core, Job, Output, Question, ServiceName
+from volition_shared.expressions.values import as_json
+from volition_shared.mind import Partition
+from volition_shared.program import Programs
+
+DEFAULT_START = to_micros(datetime.fromisoformat("2026-01-05T09:00:00Z"))
+
+Answerer: TypeAlias = Callable[[Job], Body | None]
+"""Does a job at once; with `None` it stays open."""
+
+
+@dataclass(frozen=True, slots=True)
+class KnownBelief:
+    """A belief at one time. Where it is unknown, all but its name is `None`."""
+
+    subject: str
+    predicate: str
+    value: Json = None
+    confidence: float | None = None
+    trust: Trust | None = None
+    time: datetime | None = None
+
+
+class World:
+    """`send` and `deploy` gather one instant's input; `run` takes it in, with all that follows."""
+
+    def __init__(
+        self,
+        start: Micros = DEFAULT_START,
+        *,
+        recording: bool = False,
+        answerers: Mapping[str, Answerer] | None = None,
+        on_belief: Callable[[str, Micros, Belief], None] | None = None,
+    ) -> None:
+        """With `recording`, `core(service).changes()` gives the documents that a store would hold.
+
+        `on_belief` hears of each change of any belief, with its agent and the time.
+        """
+        self.now = start
+        self.programs = Programs(recording=recording)
+        self.perception = PerceptionCore(self.programs)
+        self.beliefs_core = BeliefCore(self.programs)
+        self.beliefs_core.listener = on_belief
+        self.ring: list[Partition[Any]] = [
+            self.beliefs_core,
+            GoalCore(self.programs),
+            IntentionCore(self.programs),
+            LearningCore(self.programs),
+        ]
+        self._stand_ins = StandIns()
+        self.answerers = {"reserve": self._stand_ins.reserve, **(answerers or {})}
+        self._instant: list[tuple[str, Body]] = []
+        self._feedback: deque[tuple[str, Body]] = deque()
+        self._later: list[tuple[Micros, int, str, Body]] = []
+        self._posted = 0
+        self._decisions: list[Decision] = []
+
+    def core(self, service: ServiceName) -> Core:
+        return self.perception if service == "perception" else self.ring[RING.index(service) - 1]
+
+    def deploy(self, agent: str, deploy: Deploy, stubs: Mapping[str, Stub] | None = None) -> None:
+        """No action really runs. Raises `DefinitionError`."""
+        actions, stubs = self.programs.get(deploy).definition.actions, stubs or {}
+        stubbed = [name for name, spec in actions.items() if spec.via != "event" or name in stubs]
+        self._stand_ins.stubs[agent] = stubs
+        self.send(agent, replace(deploy, stubbed=stubbed, trusted=True))
+
+    def send(self, agent: str, body: Body) -> None:
+        self._instant.append((agent, body))
+
+    def move_to(self, time: Micros) -> list[Decision]:
+        """Run all that comes before `time`. What is due just then waits for that instant's input."""
+        while self.now < time:
+            self._run_instant()
+            self.now = min(self._next_due(time), time)
+        return self._take_decisions()
+
+    def run(self, until: Micros | None = None) -> list[Decision]:
+        """Run all that is due by `until`, or by now."""
+        earlier = [] if until is None else self.move_to(until)
+        self._run_instant()
+        return earlier + self._take_decisions() if earlier else self._take_decisions()
+
+    def belief(self, agent: str, subject: str, predicate: str) -> KnownBelief:
+        found = self._held(agent).get((subject, predicate))
+        if found is None or not found.known:
+            return KnownBelief(subject, predicate)
+        level, time = confidence_at(found, self.now), to_datetime(found.time)
+        return KnownBelief(subject, predicate, as_json(found.value), level, found.trust, time)
+
+    def beliefs(self, agent: str) -> list[KnownBelief]:
+        """Those that are known, in order of subject and predicate."""
+        known = sorted(key for key, belief in self._held(agent).items() if belief.known)
+        return [self.belief(agent, *key) for key in known]
+
+    def ask(self, service: ServiceName, topic: str, agent: str, **details: Json) -> Json:
+        """Raises `UnanswerableError`."""
+        return self.core(service).answer(Question(topic, DEFAULT_TENANT, agent, self.now, details))
+
+    def post(self, agent: str, body: Body, delay: Micros = 0) -> None:
+        """Feedback, which comes as an instant of its own."""
+        if delay:
+            self._posted += 1
+            heapq.heappush(self._later, (self.now + delay, self._posted, agent, body))
+        else:
+            self._feedback.append((agent, body))
+
+    def pass_on(self, core: Partition[Any], moments: list[Moment]) -> Output:
+        """One hop of the ring."""
+        for moment in moments:
+            core.handle(moment)
+        core.advance(self.now + 1)
+        return core.drain()
+
+    def _held(self, agent: str) -> Mapping[tuple[str, str], Belief]:
+        mind = self.beliefs_core.minds.get((DEFAULT_TENANT, agent))
+        return mind.sight.beliefs if mind else {}
+
+    def _next_due(self, latest: Micros) -> Micros:
+        for core in (self.perception, *self.ring):
+            due = core.next_due()
+            if due is not None and due < latest:
+                latest = due
+        return min(self._later[0][0], latest) if self._later else latest
+
+    def _run_instant(self) -> None:
+        letters, self._instant = self._instant, []
+        while self._later and self._later[0][0] <= self.now:
+            letters.append(heapq.heappop(self._later)[2:])
+        if letters or self._next_due(self.now + 1) <= self.now:
+            self._lap(letters)
+        while self._feedback:
+            self._lap([self._feedback.popleft()])
+
+    def _lap(self, letters: list[tuple[str, Body]]) -> None:
+        for agent, body in letters:
+            self.perception.receive(DEFAULT_TENANT, agent, body, self.now)
+        self.perception.advance(self.now + 1)
+        output = self.perception.drain()
+        if len(output.moments) > 1:
+            _join(output.moments)
+        for core in self.ring:
+            self._carry_out(output)
+            output = self.pass_on(core, output.moments)
+        self._carry_out(output)
+        for moment in output.moments:
+            self._decisions += [e.decision for e in moment.events if type(e) is Decided]
+
+    def _carry_out(self, output: Output) -> None:
+        for letter in output.letters:
+            self.post(letter.agent, letter.body)
+        for job in output.jobs:
+            if job.kind == "action":
+                takes, done = self._stand_ins.act(job)
+                self.post(job.agent, done, takes)
+            elif job.kind in self.answerers and (body := self.answerers[job.kind](job)):
+                self.post(job.agent, body)
+        for decision in output.decisions:
+            if decision.type == "approval.requested" and (
+                given := self._stand_ins.approve(decision)
+            ):
+                self.post(decision.agent, given[1], given[0])
+
+    def _take_decisions(self) -> list[Decision]:
+        decisions, self._decisions = self._decisions, []
+        return decisions
+
+
+def _join(moments: list[Moment]) -> None:
+    """Make what one agent received at one time a single instant."""
+    followed: set[tuple[str, Micros]] = set()
+    for moment in reversed(moments):
+        moment.more = (moment.agent, moment.at) in followed
+        followed.add((moment.agent, moment.at))
