@@ -35,7 +35,7 @@ PIECES = [
 
 def mutated(seed: str | bytes, chance: random.Random) -> bytes:
     content = bytearray(seed.encode() if isinstance(seed, str) else seed)
-    for _ in range(chance.randint(1, 6)):
+    for _ in range(chance.choice([1, 1, 2, 3, 6])):
         at = chance.randrange(len(content) + 1)
         width = chance.choice([0, 0, 1, 1, 5, 40, len(content)])
         copied = content[chance.randrange(len(content) + 1) :][:20]

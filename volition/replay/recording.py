@@ -1,0 +1,215 @@
+"""Merges files into one recording: what arrives, and when."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby, pairwise
+from typing import Annotated, NamedTuple
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from volition.cli.arguments import InputFile
+from volition.replay.outcome import counted
+from volition.simulation import DEFAULT_START
+from volition_contracts.names import Json, Micros
+from volition_contracts.ring.commands import Answer, Command, Control, Deploy, Resolve
+from volition_contracts.ring.intake import Body, Observe
+from volition_shared.clock import DAY, Span, to_iso
+from volition_shared.conversion import read_time
+from volition_shared.inputs import Input, InputError, Unreadable, read_input
+from volition_shared.problems import unknown_name
+from volition_shared.program import Program
+from volition_shared.sources import time_of
+
+_LONG_SILENCE = 3 * 366 * DAY
+_REVIEWED = ("opportunity_", "problem_", "risk_")
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    start: Micros | None = None
+    end: Micros | None = None
+    overtime: Span | None = None
+    """How long to run on after the last input, where there is no `end`."""
+
+
+@dataclass(slots=True)
+class Recording:
+    start: Micros
+    end: Micros
+    instants: list[tuple[Micros, Body]]
+    observations: int
+    model_calls: list[Json]
+    """What the live agent's model was asked, and what it answered."""
+
+
+class _Entry(NamedTuple):
+    at: Micros | None
+    origin: str
+    content: Json | Command | Unreadable
+
+
+def record(
+    files: list[InputFile],
+    program: Program,
+    params: dict[str, Json],
+    period: Period,
+    encoding: str | None,
+    warn: Callable[[str], None],
+) -> Recording:
+    """Raises `InputError`."""
+    entries: list[_Entry] = []
+    calls: list[Json] = []
+    seen: dict[str, str] = {}
+    for name, content, source in files:
+        if source is not None and source not in _heard(program):
+            raise InputError(f"{name}: {unknown_name('source', source, _heard(program))}")
+        window = (period.start, period.end)
+        found = read_input(
+            content, name, program=program, source=source, encoding=encoding, window=window
+        )
+        if found.digest in seen:
+            warn(f"{name}: left out, since it is the same as {seen[found.digest]}")
+            continue
+        seen[found.digest] = name
+        calls += [item["model_call"] for item in found.items if _is_model_call(item)]
+        own = _entries(found, program, params)
+        for warning in (*found.warnings, *_unheard(own, program), *_unanswered(own)):
+            warn(warning)
+        entries += own
+    return _in_order(entries, calls, period, warn)
+
+
+def _heard(program: Program) -> set[str]:
+    return {*program.sources, *program.started_on, *program.awaited}
+
+
+def _is_model_call(item: Json) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("model_call"), dict)
+
+
+def _entries(found: Input, program: Program, params: dict[str, Json]) -> list[_Entry]:
+    """A line that has no time arrives with the line before it."""
+    entries = [_Entry(None, row.origin, row) for row in found.unreadable]
+    last = None
+    for item, origin in zip(found.items, found.origins, strict=True):
+        if _is_model_call(item):
+            continue
+        try:
+            at, content = _arrival(item, program, params)
+        except ValueError as error:
+            entries.append(_Entry(None, origin, Unreadable(origin, str(error), str(item)[:200])))
+        else:
+            last = last if at is None else at
+            entries.append(_Entry(last, origin, content))
+    return entries
+
+
+def _arrival(item: Json, program: Program, params: dict[str, Json]) -> tuple[Micros | None, Json]:
+    if not isinstance(item, dict):
+        return None, item
+    received = item.pop("received", None)
+    try:
+        at = None if received in (None, "") else read_time(received, program.zone)
+    except ValueError as error:
+        raise ValueError(f"its `received` {error}") from None
+    if item.keys() == {"command"}:
+        return at, _command(item["command"])
+    return time_of(program, params, item) if at is None else at, item
+
+
+@cache
+def _commands() -> TypeAdapter[Command]:
+    return TypeAdapter(Annotated[Command, Field(discriminator="kind")])
+
+
+def _command(fields: Json) -> Command:
+    if isinstance(fields, dict) and fields.get("kind") == "deploy":
+        return Deploy("")
+    try:
+        command = _commands().validate_python(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, ("command", *first["loc"][1:])))
+        raise ValueError(f"in `{where}`: {first['msg']}") from None
+    command.cause = ""
+    return command
+
+
+def _unheard(entries: list[_Entry], program: Program) -> Iterator[str]:
+    heard, counts, first = _heard(program), Counter[str](), dict[str, str]()
+    for _, origin, item in entries:
+        kind = item.get("type") if isinstance(item, dict) and not item.get("facts") else None
+        if not isinstance(kind, str) or kind in heard:
+            continue
+        if not (program.definition.review and kind.startswith(_REVIEWED)):
+            counts[kind] += 1
+            first.setdefault(kind, origin)
+    for kind, count in counts.most_common(10):
+        yield (
+            f"{first[kind]}: no source, goal or wait hears {counted(count, 'observation')} "
+            f"of {unknown_name('type', kind[:80], heard)}"
+        )
+
+
+def _unanswered(entries: list[_Entry]) -> Iterator[str]:
+    if answers := [entry for entry in entries if isinstance(entry.content, Answer | Resolve)]:
+        yield (
+            f"{answers[0].origin}: {counted(len(answers), 'recorded answer')} to approvals and "
+            "actions left out, since they belong to the live agent; --stubs stands in for them"
+        )
+
+
+def _in_order(
+    entries: list[_Entry], calls: list[Json], period: Period, warn: Callable[[str], None]
+) -> Recording:
+    times = [entry.at for entry in entries if entry.at is not None]
+    start, end = period.start, period.end
+    if start is None:
+        start = min(times, default=DEFAULT_START)
+        start = start if end is None else min(start, end)
+    if end is None:
+        end = max([start, *times])
+        end = period.overtime.after(end) if period.overtime else end
+    timed = [(start if entry.at is None else entry.at, entry) for entry in entries]
+    within = sorted((pair for pair in timed if start <= pair[0] <= end), key=lambda pair: pair[0])
+    if outside := len(timed) - len(within):
+        warn(
+            f"left out {outside:,} of {counted(len(timed), 'row')}, "
+            f"as outside {to_iso(start)} to {to_iso(end)}"
+        )
+    for (before, earlier), (after, later) in pairwise(within):
+        if after - before > _LONG_SILENCE:
+            warn(
+                f"years pass between {earlier.origin} ({to_iso(before)}) and {later.origin} "
+                f"({to_iso(after)}); if one is wrong, mend it or give --from and --until"
+            )
+            break
+    instants = [
+        (at, body)
+        for at, pairs in groupby(within, lambda pair: pair[0])
+        for body in _bodies([entry for _, entry in pairs])
+    ]
+    observations = sum(not isinstance(entry.content, Command) for _, entry in within)
+    return Recording(start, end, instants, observations, calls)
+
+
+def _bodies(entries: list[_Entry]) -> list[Body]:
+    """Observations of one instant go in together, as far as the commands among them allow."""
+    bodies: list[Body] = []
+    for _, origin, content in entries:
+        match content:
+            case Deploy() | Control(verb="remove") | Answer() | Resolve():
+                continue  # The agent file and the stubs stand in for these.
+            case _ if isinstance(content, Command):
+                bodies.append(content)
+                continue
+        if not (bodies and isinstance(batch := bodies[-1], Observe)):
+            bodies.append(batch := Observe([], []))
+        if isinstance(content, Unreadable):
+            batch.unreadable.append(content)
+        elif batch.origins is not None:
+            batch.items.append(content)
+            batch.origins.append(origin)
+    return bodies

@@ -1,0 +1,179 @@
+"""Lays the page out. It has no script, and loads nothing."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+from volition.cli.timeline import describe
+from volition.replay.differences import Difference
+from volition.replay.outcome import Outcome, counted, rejection
+from volition.replay.report import charts
+from volition.replay.report.markup import Content, Markup, clipped, spelt, tag
+from volition.replay.report.scales import TimeScale
+from volition.replay.report.stories import WHOLE_AGENT, Conduct, Story, tell, thresholds
+from volition_contracts.decision import Decision
+from volition_shared.clock import to_micros
+
+MOST_STORIES = 20
+MOST_CHARTS = 6
+MOST_ROWS = 500
+_MOST_CONSTANTS = 24
+_HEAD = Markup(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">'
+    '<meta http-equiv="Content-Security-Policy" '
+    "content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+)
+
+
+def render(
+    first: Outcome, inputs: list[str], other: Outcome | None, differences: list[Difference]
+) -> str:
+    definition = first.definition
+    time = TimeScale(first.start, first.end, ZoneInfo(definition.timezone))
+    style = Markup(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))
+    head = tag("head", _HEAD, tag("title", f"{definition.agent}: replay"), tag("style", style))
+    body = tag(
+        "main",
+        _heading(first, inputs, other, time),
+        _tiles(first, other, differences),
+        _stories(first, other, time),
+        other and _differences(differences, other, time),
+        _table("Rejected", ("Where", "Why"), [rejection(each) for each in first.rejected]),
+        _decisions(first, time),
+    )
+    return f"<!doctype html>\n{tag('html', head, tag('body', body), lang='en')}\n"
+
+
+def _heading(first: Outcome, inputs: list[str], other: Outcome | None, time: TimeScale) -> Markup:
+    about = first.definition.description
+    span = " to ".join(dict.fromkeys(map(time.label, (first.start, first.end))))
+    return tag(
+        "header",
+        tag("p", "Volition replay", class_="kicker"),
+        tag("h1", first.definition.agent),
+        about and tag("p", clipped(about)),
+        tag(
+            "p",
+            f"{first.name}, against {other.name}," if other else first.name,
+            " on ",
+            clipped(", ".join(inputs)),
+            class_="quiet",
+        ),
+        tag("p", f"{span} ({time.zone})", class_="quiet"),
+    )
+
+
+def _tiles(first: Outcome, other: Outcome | None, differences: list[Difference]) -> Markup:
+    def tile(label: str, count: int, note: str | None = None) -> Markup:
+        return tag("div", tag("dt", label), tag("dd", f"{count:,}", note and tag("small", note)))
+
+    tiles = [tile("Observations", first.observations)]
+    for label, kind in (
+        ("Goals activated", "goal.activated"),
+        ("Actions requested", "action.requested"),
+        ("Rejected", "observation.rejected"),
+    ):
+        note = other and f"{other.counts[kind]:,} with {other.name}"
+        tiles.append(tile(label, first.counts[kind], note))
+    if other:
+        kinds = Counter(each.kind for each in differences)
+        note = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
+        tiles.append(tile("Differences", len(differences), note))
+    return tag("dl", tiles, class_="tiles")
+
+
+def _stories(first: Outcome, other: Outcome | None, time: TimeScale) -> Iterator[Content]:
+    stories = tell(first, other)
+    if not stories:
+        return
+    limits = thresholds(first)
+    yield tag("h2", "Beliefs over time")
+    keys = {"line": "belief", "limit": "threshold", "goal": "goal live", "action": "action"}
+    keys |= {"other": f"with {other.name}"} if other else {}
+    yield tag(
+        "p", [tag("span", tag("i", class_=k), text) for k, text in keys.items()], class_="key"
+    )
+    for subject, story in stories[:MOST_STORIES]:
+        title = first.definition.agent if subject == WHOLE_AGENT else subject
+        rows = _story(story, limits, other and other.name, time)
+        yield tag("section", tag("h3", clipped(title, 120)), rows, class_="card")
+    if len(stories) > MOST_STORIES:
+        note = f"These are the {MOST_STORIES} busiest of {counted(len(stories), 'subject')}."
+        yield tag("p", note, class_="quiet")
+
+
+def _story(
+    story: Story, limits: dict[str, set[float]], other: str | None, time: TimeScale
+) -> Iterator[Content]:
+    changing = [
+        name
+        for name, series in story.beliefs.items()
+        if time.start < time.end and any(value != series[0][1] for _, value in series)
+    ]
+    drawn = sorted(changing, key=lambda name: name not in limits)[:MOST_CHARTS]
+    rest = [name for name in story.beliefs if name not in drawn][:_MOST_CONSTANTS]
+    if rest:
+        pairs = [(clipped(name, 80), spelt(story.beliefs[name][-1][1])) for name in rest]
+        yield tag("dl", [tag("div", tag("dt", k), tag("dd", v)) for k, v in pairs], class_="facts")
+    shaded = [stretch for stretches in story.first.goals.values() for stretch in stretches]
+    rows = [
+        charts.line_row(name, story.beliefs[name], limits.get(name, set()), shaded, time)
+        if charts.is_numeric(story.beliefs[name])
+        else charts.state_row(name, story.beliefs[name], time)
+        for name in drawn
+    ]
+    rows += _lanes(story.first, time, "first")
+    if theirs := _lanes(story.other, time, "other"):
+        rows += [tag("h4", f"With {other}"), *theirs]
+    yield rows and [*rows, charts.axis_row(time)]
+
+
+def _lanes(conduct: Conduct, time: TimeScale, side: str) -> list[Markup]:
+    goals, actions = (
+        islice(each.items(), MOST_CHARTS) for each in (conduct.goals, conduct.actions)
+    )
+    return [
+        *(charts.goal_row(name, stretches, time, side) for name, stretches in goals),
+        *(charts.action_row(name, requests, time, side) for name, requests in actions),
+    ]
+
+
+def _differences(differences: list[Difference], other: Outcome, time: TimeScale) -> Content:
+    title = f"What changes with {other.name}"
+    rows = []
+    for each in differences[:MOST_ROWS]:
+        when, kind, what = _cells(each.decision, time)
+        was = each.was and tag("small", f"was at {time.label(to_micros(each.was))}")
+        rows.append((when, tag("b", each.kind, class_=each.kind), kind, [what, was]))
+    table = _table(title, ("Time", "Change", "Decision", "What"), rows, len(differences))
+    return table or [tag("h2", title), tag("p", "Nothing: the decisions are the same.")]
+
+
+def _decisions(first: Outcome, time: TimeScale) -> Content:
+    made = [each for each in first.decisions if each.type != "observation.rejected"]
+    rows = [_cells(each, time) for each in made[:MOST_ROWS]]
+    table = _table("Decisions", ("Time", "Decision", "What"), rows, len(made))
+    return table or [tag("h2", "Decisions"), tag("p", "The agent found nothing to do.")]
+
+
+def _cells(decision: Decision, time: TimeScale) -> tuple[Content, Content, Content]:
+    kind = tag("code", decision.type, class_=decision.type.rpartition(".")[2])
+    return tag("time", time.label(to_micros(decision.time))), kind, clipped(describe(decision))
+
+
+def _table(
+    title: str, columns: Sequence[str], rows: Sequence[Sequence[Content]], total: int = 0
+) -> Content:
+    if not rows:
+        return None
+    total = max(total, len(rows))
+    head = tag("thead", tag("tr", [tag("th", name, scope="col") for name in columns]))
+    body = tag("tbody", [tag("tr", [tag("td", cell) for cell in row]) for row in rows[:MOST_ROWS]])
+    more = f"These are the first {MOST_ROWS} of {total:,}; --json prints them all."
+    return [
+        tag("h2", title),
+        tag("div", tag("table", head, body), class_="card scroll", tabindex=0),
+        tag("p", more, class_="quiet") if total > MOST_ROWS else None,
+    ]

@@ -1,0 +1,76 @@
+"""Plays a recording to one agent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from volition.replay.outcome import Outcome
+from volition.replay.progress import Progress
+from volition.replay.recording import Recording
+from volition.simulation import Stub, World
+from volition_contracts.decision import Decision
+from volition_contracts.names import Micros
+from volition_contracts.ring.commands import Deploy
+from volition_contracts.ring.events import Belief
+from volition_contracts.ring.intake import Observe
+from volition_shared.clock import DAY
+from volition_shared.program import Program
+
+
+@dataclass(frozen=True, slots=True)
+class Player:
+    """An agent that is ready to be replayed."""
+
+    name: str
+    program: Program
+    deploy: Deploy
+
+
+def play(
+    player: Player,
+    recording: Recording,
+    stubs: dict[str, Stub],
+    hear: Callable[[Decision], None],
+    *,
+    charting: bool = False,
+) -> Outcome:
+    """`hear` gets each decision as it is made."""
+    definition = player.program.definition
+    params = definition.params | player.deploy.params
+    outcome = Outcome(player.name, definition, params, recording.start, recording.end)
+    progress = Progress(player.name, recording.observations)
+
+    def chart(_: str, at: Micros, belief: Belief) -> None:
+        series = outcome.history.setdefault(belief.subject, {}).setdefault(belief.predicate, [])
+        value = belief.value if belief.known else None
+        if series and series[-1][0] == at:
+            series.pop()
+        if value != (series[-1][1] if series else None):
+            series.append((at, value))
+
+    def take(decisions: list[Decision]) -> None:
+        for decision in decisions:
+            progress.clear()
+            outcome.counts[decision.type] += 1
+            if decision.type == "observation.rejected":
+                outcome.rejected.append(decision)
+            hear(decision)
+        progress.reached(outcome.observations, world.now)
+
+    def wait_for(time: Micros) -> None:
+        """In strides, so that months of timers show as they fire."""
+        while world.now < time:
+            take(world.move_to(min(time, world.now + stride)))
+
+    stride = max(DAY, (recording.end - recording.start) // 1_000)
+    world = World(recording.start, on_belief=chart if charting else None)
+    world.deploy(definition.agent, player.deploy, stubs)
+    for at, body in recording.instants:
+        wait_for(at)
+        world.send(definition.agent, body)
+        if isinstance(body, Observe):
+            outcome.observations += len(body.items) + len(body.unreadable)
+    wait_for(recording.end)
+    take(world.run())
+    progress.clear()
+    outcome.beliefs = world.beliefs(definition.agent)
+    return outcome

@@ -1,0 +1,213 @@
+"""One `volition replay`, from its options to its exit status."""
+
+import json
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from volition.agent import Agent, AgentError
+from volition.cli.arguments import InputFile
+from volition.cli.terminal import FAILED, plain, stop, warn
+from volition.cli.timeline import Timeline, json_line, say
+from volition.replay import summary
+from volition.replay.differences import Difference, compare
+from volition.replay.outcome import Outcome
+from volition.replay.recording import Period, Recording, record
+from volition.replay.running import Player, play
+from volition.simulation import Stub, parse_stubs
+from volition_contracts.decision import Decision
+from volition_contracts.names import Json, Micros
+from volition_shared.agentfile import FileError, read_documents
+from volition_shared.clock import parse_span
+from volition_shared.conversion import read_time
+from volition_shared.inputs import InputError
+from volition_shared.problems import DefinitionError, unknown_name
+from volition_shared.program import Program, Programs
+
+_MARKS = {"added": "+", "removed": "-", "moved": "~"}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    agent: Path
+    other: Path | None
+    files: list[InputFile]
+    encoding: str | None
+    start: str | None
+    until: str | None
+    params: dict[str, Json]
+    other_params: dict[str, Json]
+    stubs: Path | None
+    seed: int
+    report: Path | None
+    beliefs: bool
+    as_json: bool
+
+
+def carry_out(request: Request) -> int:
+    """Everything that can be refused is refused before the first decision is printed."""
+    try:
+        players = _players(request)
+        stubs = _stubs(request.stubs, players)
+        _check_report(request.report)
+        recordings = _recordings(request, players)
+    except (AgentError, DefinitionError, FileError, InputError) as error:
+        stop(str(error))
+    timeline = Timeline(zone=players[0].program.zone)
+    outcomes = [
+        _play(request, player, recording, stubs, None if players[1:] else timeline)
+        for player, recording in zip(players, recordings, strict=True)
+    ]
+    first, other = outcomes[0], outcomes[1] if outcomes[1:] else None
+    differences = compare(first.decisions, other.decisions) if other else []
+    if request.report:
+        _write_report(request, request.report, first, other, differences)
+    for each in differences:
+        if request.as_json:
+            print(summary.difference_line(each))
+        else:
+            timeline.show(each.decision, mark=_MARKS[each.kind], remark=summary.shift(each))
+    if request.beliefs:
+        _show_beliefs(first, as_json=request.as_json)
+    _close(first, other, differences, as_json=request.as_json)
+    return FAILED if differences or first.rejected else 0
+
+
+def _players(request: Request) -> list[Player]:
+    """A parameter goes to each agent that declares it."""
+    sides = [(request.agent, {})]
+    if request.other or request.other_params:
+        sides.append((request.other or request.agent, request.other_params))
+    agents = [Agent.from_file(path) for path, _ in sides]
+    declared = {name for agent in agents for name in agent.definition.params}
+    for name in request.params.keys() - declared:
+        stop(f"--param: {unknown_name('parameter', name, declared)}")
+    players = []
+    for agent, (path, own) in zip(agents, sides, strict=True):
+        shared = {k: v for k, v in request.params.items() if k in agent.definition.params}
+        deploy = replace(agent.deployment(shared | own), seed=request.seed)
+        name = " ".join([str(path), *(f"{key}={json.dumps(value)}" for key, value in own.items())])
+        players.append(Player(name, Programs().get(deploy), deploy))
+    return players
+
+
+def _stubs(path: Path | None, players: list[Player]) -> dict[str, Stub]:
+    actions = {name for player in players for name in player.program.definition.actions}
+    stubs: dict[str, Stub] = {}
+    for document in read_documents(path) if path else ():
+        try:
+            stubs |= parse_stubs(document.value, actions)
+        except DefinitionError as error:
+            stop("\n".join(document.describe(error.problems)))
+    return stubs
+
+
+def _recordings(request: Request, players: list[Player]) -> list[Recording]:
+    """Each agent reads the files by its own mappings. All run over the same period."""
+    period = _period(request, players[0].program)
+    warnings: list[str] = []
+    recordings = [
+        record(
+            request.files,
+            each.program,
+            each.deploy.params,
+            period,
+            request.encoding,
+            warnings.append,
+        )
+        for each in players
+    ]
+    for warning in dict.fromkeys(warnings):
+        warn(f"warning: {plain(warning)}")
+    start, end = min(each.start for each in recordings), max(each.end for each in recordings)
+    return [replace(each, start=start, end=end) for each in recordings]
+
+
+def _period(request: Request, program: Program) -> Period:
+    def time(option: str, text: str | None) -> Micros | None:
+        try:
+            return None if text is None else read_time(text, program.zone)
+        except ValueError:
+            stop(f"{option} {text}: write a time like 2026-01-05T09:00:00Z")
+
+    start = time("--from", request.start)
+    if request.until and request.until.startswith("+"):
+        try:
+            return Period(start, overtime=parse_span(request.until[1:]))
+        except ValueError as error:
+            stop(f"--until: {error}")
+    end = time("--until", request.until)
+    if start is not None and end is not None and end < start:
+        stop(f"--until {request.until} is earlier than --from {request.start}")
+    return Period(start, end)
+
+
+def _play(
+    request: Request,
+    player: Player,
+    recording: Recording,
+    stubs: dict[str, Stub],
+    timeline: Timeline | None,
+) -> Outcome:
+    kept: list[Decision] = []
+
+    def hear(decision: Decision) -> None:
+        if timeline is None or request.report:
+            kept.append(decision)
+        if timeline and request.as_json:
+            print(json_line(decision))
+        elif timeline and decision.type != "observation.rejected":
+            timeline.show(decision)
+
+    outcome = play(player, recording, stubs, hear, charting=request.report is not None)
+    outcome.decisions = kept
+    return outcome
+
+
+def _check_report(path: Path | None) -> None:
+    if path is None:
+        return
+    if not path.absolute().parent.is_dir():
+        stop(f"--report {path}: there is no folder {path.parent}")
+    if path.exists() and path.suffix.lower() not in (".html", ".htm"):
+        stop(f"--report {path}: this exists and is no web page; give a name that ends in .html")
+
+
+def _write_report(
+    request: Request, path: Path, first: Outcome, other: Outcome | None, found: list[Difference]
+) -> None:
+    from volition.replay.report import render
+
+    page = render(first, [each.name for each in request.files], other, found)
+    try:
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        stop(f"--report {path}: {(error.strerror or 'cannot be written').lower()}")
+
+
+def _show_beliefs(outcome: Outcome, *, as_json: bool) -> None:
+    if not as_json:
+        say("\nBeliefs at the end" + ("" if outcome.beliefs else ": none"))
+    for belief in outcome.beliefs:
+        if as_json:
+            fields = ("subject", "predicate", "value", "confidence")
+            line = {"type": "belief"} | {name: getattr(belief, name) for name in fields}
+            print(json.dumps(line, separators=(",", ":")))
+        else:
+            value = json.dumps(belief.value, ensure_ascii=False)
+            name = f"{belief.subject}.{belief.predicate}"
+            say(plain(f"  {name} = {value}  (confidence {belief.confidence:.2f})"))
+
+
+def _close(
+    first: Outcome, other: Outcome | None, differences: list[Difference], *, as_json: bool
+) -> None:
+    lines = summary.closing_diff(first, other, differences) if other else summary.closing(first)
+    if not as_json and (differences if other else first.counts.total() > len(first.rejected)):
+        say()
+    for line in lines:
+        (warn if as_json else say)(plain(line))
+    # A closed pipe must fail here, where the command line handles it, and not at exit.
+    sys.stdout.flush()
+    for line in summary.rejected(first):
+        warn(plain(line))
