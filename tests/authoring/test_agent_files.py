@@ -76,6 +76,8 @@ def problems(folder: Path, content: str | bytes) -> list[str]:
         (STEP + "{do: page, with: {t: §{{ host.key }}}}", "`{{` needs quotes"),
         (STEP + "{do: page, with: {t: hot §{{ host.key }}}}", "`{{` needs quotes"),
         ("agent: a\nbeliefs:\n§\thost.cpu: number", "does not allow a tab"),
+        ("agent: a\nbeliefs:§\xa0{}\ngoals: {}", "no-break space"),
+        ("agent: a\nbeliefs:\n§\xa0\xa0a.b: bool", "no-break space"),
         ("agent: a\n§agent: b", "duplicate key agent; it is already on line 1"),
         ("agent: a\ndescription: §'open\n", "never closed"),
         ("agent: a\nparams: {§[1]: 2}", "a key must be text"),
@@ -182,6 +184,7 @@ def test_a_damaged_file_loads_or_is_refused_but_never_crashes(tmp_path: Path) ->
     ("old", "new", "warning"),
     [
         ("    verify: 10m\n", "", "17:3: warning: plan restart has no `verify`"),
+        ("for: 15m", "for:", "`for` is empty"),
         ("goals:\n", "goals:\n  idle: {manual: true}\n", "goal idle has no plan"),
         ("  page: {}\n", "  page: {}\n  spare: {}\n", "no plan uses action spare"),
         ("facts: {cpu:", "facts: {cpuu:", "host.cpuu is not declared; did you mean host.cpu?"),

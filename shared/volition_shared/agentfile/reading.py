@@ -206,6 +206,8 @@ class _Builder:
                 self.found.append((mapping.start, syntax.UNQUOTED_TEMPLATE))
             else:
                 self.found.append((key.start, "a key must be text; put it in quotes"))
+        elif name.startswith("\xa0") and not key.style:
+            self.stop(key.start, syntax.NO_BREAK_SPACE)
         elif name == "<<" and not key.style:
             self._merge(mapping, key, node)
         elif name in values and mapping.keys[name].start >= mapping.start:

@@ -6,9 +6,11 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.scanner import Scanner
 
 UNQUOTED_TEMPLATE = 'a value with `{{` needs quotes, as in "{{ host.key }}"'
+NO_BREAK_SPACE = "this is a no-break space, as copied from a web page; type an ordinary one"
 SPLIT_BY_COMMA = "inside brackets this comma ends the value; put the whole value in quotes"
 
 _BLANKS = re.compile(r"[ \t]+(.)", re.DOTALL)
+_NO_BREAK = re.compile("(?<=[:\n-])\xa0")
 _QUOTED = re.compile(r"""(?<!\w)("([^"\\]|\\.)*"|'[^']*')|\s#.*""")
 
 
@@ -42,6 +44,10 @@ def explain(text: str, error: MarkedYAMLError, in_brackets: bool) -> tuple[int, 
     here = text[at : at + 1]
     if here == "\t" or "\t" in line[: len(line) - len(line.lstrip())]:
         return at, "YAML does not allow a tab here; use spaces"
+    if odd := _NO_BREAK.search(text, text.rfind("\n", 0, max(start - 1, 0)) + 1, at + 1):
+        return odd.start(), NO_BREAK_SPACE
+    if line.startswith("```"):
+        return start, "this is a Markdown fence; remove it"
     if 0 <= (braces := bare.find("{{")) <= at - start:
         return start + braces, UNQUOTED_TEMPLATE
     if text[start:at].rstrip().endswith(("'", '"')) and here.strip():

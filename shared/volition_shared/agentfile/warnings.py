@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from itertools import pairwise
 
 from volition_contracts.definition import Definition, SourceSpec
+from volition_contracts.definition.fields import Spec
 from volition_contracts.definition.plans import FailStep
 from volition_shared.problems import KeyPath, Problem
 from volition_shared.program import Program
@@ -14,6 +15,7 @@ from volition_shared.program.beliefs import split_name
 def warnings(program: Program, *, model: bool) -> list[Problem]:
     """`model` is whether a language model is configured."""
     found = [*_goals(program), *_unused_actions(program), *_misspelt_facts(program.definition)]
+    found += _empty_keys(program.definition)
     return found if model else [*found, *_needing_a_model(program.definition)]
 
 
@@ -51,6 +53,18 @@ def _mappings(definition: Definition) -> Iterator[tuple[KeyPath, SourceSpec]]:
             yield from ((("sources", name, n), mapping) for n, mapping in enumerate(source))
         else:
             yield ("sources", name), source
+
+
+def _empty_keys(definition: Definition) -> Iterator[Problem]:
+    """A `guard:` with nothing after it would otherwise pass for no guard."""
+    entries: list[tuple[KeyPath, Spec]] = [*_mappings(definition)]
+    for section in ("beliefs", "goals", "plans", "actions"):
+        entries += [((section, name), spec) for name, spec in getattr(definition, section).items()]
+    for path, spec in entries:
+        for field in sorted(spec.model_fields_set - {"description", "approval"}):
+            if getattr(spec, field) is None:
+                key = field.rstrip("_")
+                yield _at((*path, key), f"`{key}` is empty, and counts as left out")
 
 
 def _misspelt_facts(definition: Definition) -> Iterator[Problem]:

@@ -27,7 +27,7 @@ observe:
   - {type: usage, data: {account: a, day: 2026-01-05, users: 9}}
 until: 1h
 expect:
-  goal.activated: [{goal: retained, subject: "account:a"}]
+  action.requested: [{goal: retained, subject: "account:a"}]
 beliefs:
   "account:a.risk": {value: 0.6}
 ---

@@ -1,0 +1,153 @@
+"""Checks a scenario against its agents, and turns it into what a simulation takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from difflib import get_close_matches
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from volition.agent import Agent, AgentError
+from volition.scenarios.comparing import Calendar
+from volition.scenarios.model import Arrival, Part, Scenario, is_offset
+from volition.simulation import Stub, parse_stubs
+from volition_contracts.decision import DECISION_TYPES
+from volition_contracts.definition import Definition
+from volition_contracts.names import Json, Micros
+from volition_contracts.ring.commands import Deploy
+from volition_shared.agentfile import Document
+from volition_shared.agentfile.shapes import validate
+from volition_shared.clock import to_iso, to_micros
+from volition_shared.problems import DefinitionError, KeyPath, Problem, unknown_name
+from volition_shared.program.steps import all_steps
+
+
+@dataclass(frozen=True, slots=True)
+class Player:
+    path: KeyPath
+    part: Part
+    definition: Definition
+    deploy: Deploy
+    stubs: dict[str, Stub]
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    calendar: Calendar
+    players: dict[str, Player]
+    instants: dict[Micros, dict[str, list[Json]]]
+    """The observations of each time and agent."""
+    until: Micros
+
+
+def prepare(document: Document, loaded: dict[Path, Agent]) -> Script:
+    """Raises `DefinitionError` for the scenario, and `AgentError` for one of its agents."""
+    scenario = validate(Scenario, document.value)
+    problems: list[Problem] = []
+
+    def cast(path: KeyPath, part: Part) -> Player:
+        agent = _agent(document.within(*path, "agent"), loaded)
+        faults = list(_misspellings(part, agent.definition))
+        try:
+            stubs = parse_stubs(part.stubs, agent.definition.actions)
+        except DefinitionError as error:
+            stubs = {}
+            faults += [replace(p, path=("stubs", *p.path)) for p in error.problems]
+        problems.extend(replace(p, path=(*path, *p.path)) for p in faults)
+        deploy = replace(agent.deployment(None if faults else part.params), seed=scenario.seed)
+        return Player(path, part, agent.definition, deploy, stubs)
+
+    main = cast((), scenario)
+    name = main.definition.agent
+    players = {name: main} | {n: cast(("agents", n), p) for n, p in scenario.agents.items()}
+    if name in scenario.agents:
+        problems.append(Problem(("agents", name), f"the scenario's own agent is {name}", 0, True))
+    start = to_micros(datetime.fromisoformat(scenario.start))
+    calendar = Calendar(start, ZoneInfo(main.definition.timezone))
+    times = [calendar.at(arrival.at) for arrival in scenario.observe]
+    until = calendar.at(scenario.until) if scenario.until else max(times, default=start)
+    instants: dict[Micros, dict[str, list[Json]]] = {}
+    for n, (time, arrival) in enumerate(zip(times, scenario.observe, strict=True)):
+        faults = _faults(arrival, arrival.to or name, players, late=time > until)
+        if found := [replace(p, path=("observe", n, *p.path)) for p in faults]:
+            problems += found
+        else:
+            heard = instants.setdefault(time, {}).setdefault(arrival.to or name, [])
+            heard.append(_observation(arrival, calendar))
+    if problems:
+        raise DefinitionError(problems)
+    return Script(calendar, players, dict(sorted(instants.items())), until)
+
+
+def _agent(document: Document, loaded: dict[Path, Agent]) -> Agent:
+    if not isinstance(document.value, str):
+        return Agent._from_document(document)
+    path = Path(document.name).parent / document.value
+    if path not in loaded:
+        try:
+            loaded[path] = Agent.from_file(path)
+        except AgentError as error:
+            raise AgentError(f"{error}\n{document.place()}: this scenario needs it") from None
+    return loaded[path]
+
+
+def _misspellings(part: Part, definition: Definition) -> Iterator[Problem]:
+    for name in part.params.keys() - definition.params.keys():
+        yield Problem(("params", name), unknown_name("parameter", name, definition.params), 0, True)
+    for kind in part.expect.keys() - DECISION_TYPES:
+        yield Problem(("expect", kind), unknown_name("decision", kind, DECISION_TYPES), 0, True)
+    for key, wanted in part.beliefs.items():
+        subject, _, predicate = key.rpartition(".")
+        name = f"{subject.partition(':')[0]}.{predicate}"
+        if not subject or not predicate:
+            yield Problem(("beliefs", key), "name a belief `subject.predicate`", 0, True)
+        # Any other expectation fails by itself, but a misspelt belief really is unknown.
+        elif wanted is None and _near_miss(name, list(definition.beliefs), 0.9):
+            message = unknown_name("belief", name, definition.beliefs)
+            yield Problem(("beliefs", key), message, 0, True)
+
+
+def _faults(
+    arrival: Arrival, to: str, players: dict[str, Player], *, late: bool
+) -> Iterator[Problem]:
+    if late:
+        yield Problem(("at",), "this is after `until`, so it would never be received")
+    for key in arrival.facts if isinstance(arrival.facts, dict) else ():
+        if "." not in key and arrival.subject is None:
+            message = 'name a fact `subject.predicate`, such as "host:web1.cpu"'
+            yield Problem(("facts", key), message, 0, True)
+    if to not in players:
+        yield Problem(("to",), unknown_name("agent", to, players))
+    elif (
+        arrival.type
+        and not arrival.facts
+        and not players[to].part.expect.get("observation.rejected")
+    ):
+        heard = _types_heard(players[to].definition)
+        if _near_miss(arrival.type, heard, 0.8):
+            yield Problem(("type",), unknown_name("type", arrival.type, heard))
+
+
+def _types_heard(definition: Definition) -> list[str]:
+    steps = (step for plan in definition.plans.values() for step in all_steps(plan))
+    awaited = (getattr(step, "wait_for", None) for step in steps)
+    started = (goal.on for goal in definition.goals.values())
+    return [kind for kind in (*definition.sources, *started, *awaited) if kind]
+
+
+def _near_miss(name: str, valid: list[str], likeness: float) -> bool:
+    """Undeclared names are allowed, so only one that is close to a declared one is refused."""
+    return name not in valid and bool(get_close_matches(name, valid, cutoff=likeness))
+
+
+def _observation(arrival: Arrival, calendar: Calendar) -> Json:
+    fields = arrival.model_dump(exclude_unset=True, exclude={"at", "to"})
+    if is_offset(arrival.time):
+        fields["time"] = to_iso(calendar.at(arrival.time))
+    if isinstance(arrival.facts, dict):
+        parts = ((key.rpartition("."), value) for key, value in arrival.facts.items())
+        fields["facts"] = [
+            {"subject": subject or None, "predicate": predicate, "value": value}
+            for (subject, _, predicate), value in parts
+        ]
+    return fields

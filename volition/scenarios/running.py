@@ -1,0 +1,75 @@
+"""Runs scenarios, each in a world of its own."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from volition.agent import Agent, AgentError
+from volition.scenarios import comparing
+from volition.scenarios.finding import find
+from volition.scenarios.preparing import Script, prepare
+from volition.simulation import World
+from volition_contracts.decision import Decision
+from volition_contracts.ring.intake import Observe
+from volition_shared.agentfile import Document, FileError
+from volition_shared.problems import DefinitionError, Problem
+
+
+@dataclass(slots=True)
+class Verdict:
+    name: str
+    place: str
+    faults: list[str]
+    """Lines."""
+    decisions: list[Decision] = field(default_factory=list)
+    bad_file: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+
+def run_all(paths: list[Path], match: str = "") -> Iterator[Verdict]:
+    loaded: dict[Path, Agent] = {}
+    for found in find(paths):
+        if isinstance(found, FileError):
+            place = str(found).partition(": ")[0]
+            yield Verdict(place, place, str(found).split("\n"), bad_file=True)
+            continue
+        name = found.value.get("name") if isinstance(found.value, dict) else None
+        verdict = Verdict(str(name or found.place()), found.place(), [])
+        if match.lower() in verdict.name.lower():
+            _judge(found, verdict, loaded)
+            yield verdict
+
+
+def _judge(document: Document, verdict: Verdict, loaded: dict[Path, Agent]) -> None:
+    try:
+        problems = _play(prepare(document, loaded), verdict.decisions)
+    except DefinitionError as error:
+        problems = error.problems
+    except AgentError as error:
+        verdict.faults, verdict.bad_file = error.problems, True
+        return
+    verdict.faults = [line for fault in document.describe(problems) for line in fault.split("\n")]
+
+
+def _play(script: Script, made: list[Decision]) -> list[Problem]:
+    world = World(script.calendar.start)
+    for name, player in script.players.items():
+        world.deploy(name, player.deploy, player.stubs)
+    for time, heard in script.instants.items():
+        made += world.move_to(time)
+        for name, observations in heard.items():
+            world.send(name, Observe(observations))
+    made += world.run(script.until)
+
+    problems = []
+    for name, player in script.players.items():
+        own = [decision for decision in made if decision.agent == name]
+        found = list(comparing.decisions(player.part.expect, own, script.calendar))
+        for key, wanted in player.part.beliefs.items():
+            held = world.belief(name, *key.rsplit(".", 1))
+            found += comparing.belief(key, wanted, None if held.value is None else asdict(held))
+        problems += [replace(problem, path=(*player.path, *problem.path)) for problem in found]
+    return problems
