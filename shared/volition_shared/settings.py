@@ -1,7 +1,7 @@
 """The operator's settings, from `VOLITION_*` variables."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -62,7 +62,9 @@ class Settings(BaseSettings):
     allow_secrets: CommaList = Field(default_factory=list)
     allow_hosts: CommaList = Field(default_factory=list)
 
-    log_level: str = "INFO"
+    log_level: Annotated[
+        Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"], BeforeValidator(str.upper)
+    ] = "INFO"
     log_json: bool = False
     crash_at: str | None = Field(None, pattern=r"^[a-z]+:[a-z_]+(:\d+)?$")
     """For fault tests: `SERVICE:POINT`, at which the process kills itself."""

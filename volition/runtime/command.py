@@ -12,7 +12,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from volition.cli.remote import pairs
+from volition.agent import Agent, AgentError
+from volition.cli.arguments import key_values
 from volition.cli.terminal import FAILED, stop, warn
 from volition.runtime.system import EVERYTHING, GATEWAY, Runtime, start
 from volition.runtime.web import StartError
@@ -30,21 +31,15 @@ def settings_with(**options: object) -> Settings:
         given = {name: value for name, value in options.items() if value is not None}
         return Settings(**given)  # type: ignore[arg-type]
     except ValidationError as error:
-        stop(
-            "\n".join(
-                f"VOLITION_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}"
-                for fault in error.errors()
-            )
-        )
+        faults = [(str(each["loc"][0]).upper(), each["msg"]) for each in error.errors()]
+        stop("\n".join(f"VOLITION_{n}: {why.removeprefix('Value error, ')}" for n, why in faults))
 
 
 def deployments(files: Sequence[Path], params: Sequence[str], tenant: str) -> dict[str, Deploy]:
     """A parameter goes to each agent that declares it."""
-    from volition.agent import Agent, AgentError
-
     if not re.fullmatch(NAME_PATTERN, tenant):
         stop("a tenant's name has 1 to 64 letters, digits, _ and -")
-    given = pairs(params, "--param")
+    given = key_values(list(params), "--param")
     declared: set[str] = set()
     deploys: dict[str, Deploy] = {}
     for file in files:
@@ -52,6 +47,8 @@ def deployments(files: Sequence[Path], params: Sequence[str], tenant: str) -> di
             agent = Agent.from_file(file)
             if agent.name in deploys:
                 stop(f"{file}: another of these files also names its agent {agent.name}")
+            for warning in agent.warnings:
+                warn(warning)
             own = agent.definition.params
             deploys[agent.name] = agent.deployment({k: v for k, v in given.items() if k in own})
             declared |= own.keys()

@@ -82,13 +82,10 @@ class Connection:
         await self.client.subscribe(f"{self._inbox}.*", cb=self._acknowledged)
 
     async def close(self) -> None:
-        with suppress(NatsError, OSError):
-            async with asyncio.timeout(2):
-                await self._app.stop()
-        if hasattr(self, "client"):
-            with suppress(NatsError, OSError):
+        for step in (self._app.stop, *([self.client.close] if hasattr(self, "client") else [])):
+            with suppress(NatsError, OSError, ExceptionGroup):
                 async with asyncio.timeout(2):
-                    await self.client.close()
+                    await step()
         await self._end()
 
     async def _complain(self, error: Exception) -> None:

@@ -23,7 +23,6 @@ from volition_shared.settings import Settings
 log = logging.getLogger(__name__)
 
 _HEADROOM = 16 * 1024
-_KEPT_NANOS = 600 * 1_000_000_000
 _ANSWER_WITHIN = 30.0
 
 Unsubscribe: TypeAlias = Callable[[], Awaitable[None]]
@@ -62,7 +61,7 @@ class NatsBus:
             finally:
                 self._current = None
                 self.connected.clear()
-                await connection.close()
+                await self._end(connection)
             if fault != self._fault and (len(self._urls) == 1 or "cannot" not in self._fault):
                 log.warning("%s; trying again", fault)
             self._fault = fault
@@ -84,6 +83,15 @@ class NatsBus:
         for peer in connection.client.discovered_servers:
             if (address := _address(peer.geturl())) not in known:
                 self._urls.append(address.join(url.rsplit(_address(url), 1)))
+
+    async def _end(self, connection: Connection) -> None:
+        async with self._subscribing:
+            for subscribe, unsubscribe in self._subscriptions.items():
+                self._subscriptions[subscribe] = None
+                if unsubscribe:
+                    with suppress(NatsError):
+                        await unsubscribe()
+        await connection.close()
 
     @property
     def _connection(self) -> Connection:
@@ -121,7 +129,7 @@ class NatsBus:
         if first >= handled.sequence or not await streams.holds(connection, info, handled):
             return
         low, high = max(first, handled.sequence - streams.KEPT), handled.sequence
-        old, probe = time_ns() - _KEPT_NANOS, low
+        old, probe = time_ns() - streams.KEPT_NANOS, low
         while low < high:
             if (await streams.stamp(connection, self._intake, probe) or 0) < old:
                 low = probe + 1
@@ -173,7 +181,14 @@ class NatsBus:
             )
             subscriber(answer)
             await subscriber.start()
-            return subscriber.stop
+
+            async def unsubscribe() -> None:
+                if connection.closed.is_set():
+                    # Or it would fail to unsubscribe, and leave its tasks running.
+                    subscriber.subscription = None
+                await subscriber.stop()
+
+            return unsubscribe
 
         return self._subscribed(subscribe)
 

@@ -11,7 +11,8 @@ from volition_shared.settings import Settings
 
 _NANOS = 1_000_000_000
 KEPT = 100_000
-"""The most handled messages that the intake keeps, for others who read it."""
+KEPT_NANOS = 600 * _NANOS
+"""How many handled messages the intake keeps at most, and how long, for others who read it."""
 
 
 def intake_name(prefix: str) -> str:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 
 from volition_shared.host.site import Site
+from volition_shared.retention import retain
 from volition_shared.store.protocol import StoreUnavailableError
 
 log = logging.getLogger(__name__)
@@ -23,8 +24,6 @@ async def keep_up(site: Site, retention: str | None, responsible: Callable[[], b
         try:
             await site.store.sweep(site.now())
             if retention:
-                from volition_shared.retention import retain
-
                 await retain(site.store, site.now(), retention)
         except StoreUnavailableError:
             continue

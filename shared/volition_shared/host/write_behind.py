@@ -11,7 +11,7 @@ from volition_shared.host.fault_points import FaultPoint
 from volition_shared.host.lanes import label
 from volition_shared.host.log import Key
 from volition_shared.host.site import Site, patiently
-from volition_shared.store.protocol import Checkpoint, Lane
+from volition_shared.store.protocol import Checkpoint, Lane, StoreUnavailableError
 
 SOON = 0.02
 """The wait when the lane is quiet. It lets a lap of the ring finish first."""
@@ -44,6 +44,7 @@ class WriteBehind:
         self._batch = _Batch()
         self._added = asyncio.Event()
         self._writing = asyncio.Lock()
+        self._unwritten = False
 
     def add(self, entry: Entry, size: int = 0) -> None:
         """Only for an entry that has been published."""
@@ -76,10 +77,13 @@ class WriteBehind:
 
     async def flush(self) -> None:
         async with self._writing:
+            if self._unwritten:
+                raise StoreUnavailableError("a checkpoint may not pass documents that were lost")
             self._added.clear()
             batch, self._batch = self._batch, _Batch()
             if not batch.checkpoint:
                 return
+            self._unwritten = True
             removed = [(name, *agent) for agent in batch.removed for name in self._collections]
             write = partial(
                 self._site.store.write_behind,
@@ -91,5 +95,6 @@ class WriteBehind:
             )
             self._site.reach(self._lane.service, FaultPoint.BEFORE_CHECKPOINT)
             await patiently(write, f"write the documents of {label(self._lane)}")
+            self._unwritten = False
             self.checkpointed = Cursor.at(batch.checkpoint)
             self.moved.set()

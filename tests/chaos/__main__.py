@@ -1,0 +1,21 @@
+import argparse
+import asyncio
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from tests.chaos.storm import storm
+from tests.chaos.verdict import judge
+from volition_shared.core import RING
+
+parser = argparse.ArgumentParser(description="Kill, freeze and restart a stack on loopback.")
+parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--observations", type=int, default=100_000)
+parser.add_argument("--faults", type=int, default=120)
+options = parser.parse_args()
+
+with tempfile.TemporaryDirectory(prefix="volition-chaos-") as folder:
+    layout = [*RING, " ".join(RING)]
+    say = partial(print, flush=True)
+    run = storm(Path(folder), options.seed, options.observations, options.faults, layout, say)
+    print(judge(asyncio.run(run)))

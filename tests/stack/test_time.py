@@ -1,0 +1,154 @@
+"""Time is an input: what an outage, a second replica or a shadow must not change."""
+
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support.receiver import Receiver
+from tests.support.rig import logged, plain_client, published, until
+from tests.support.stack import reading, watcher
+from volition import Agent
+from volition.runtime import start
+from volition.runtime.system import wall_clock
+from volition_contracts.ring.intake import Letter, Observe
+from volition_shared.clock import MINUTE
+from volition_shared.core import RING
+
+
+@dataclass
+class Clock:
+    ahead: int = 0
+
+    def __call__(self) -> int:
+        return wall_clock() + self.ahead
+
+
+def running(settings, services=RING, **options):
+    agents = options.pop("agents", ())
+    deploys = {agent.name: agent.deployment() for agent in agents}
+    return start(settings, services, deploys=deploys, http=False, **options)
+
+
+async def observe(runtime, agent, item):
+    await runtime.surroundings.port.submit([Letter("default", agent, Observe([item]))])
+
+
+async def found(runtime, agent, kind, count=1):
+    async def look():
+        decisions = await logged(runtime, kind, agent, "default")
+        return len(decisions) >= count and decisions
+
+    return await until(look, f"{kind} of {agent}")
+
+
+def asker(name):
+    steps = [
+        {"do": "ask"},
+        {"wait_for": "reply", "timeout": "10m", "else": [{"do": "chase"}]},
+        {"do": "close"},
+    ]
+    return Agent.from_dict(
+        {
+            "agent": name,
+            "goals": {"answered": {"on": "question"}},
+            "plans": {"ask": {"goal": "answered", "steps": steps}},
+            "actions": {"ask": {}, "chase": {}, "close": {}},
+        }
+    )
+
+
+async def test_after_a_twenty_minute_outage_the_past_is_judged_as_it_happened(embedded):
+    clock = Clock()
+    async with running(
+        embedded, agents=[asker("prompt"), asker("late"), watcher()], now=clock
+    ) as up:
+        for name in ("prompt", "late"):
+            await observe(up, name, {"type": "question"})
+            await found(up, name, "action.requested")
+    async with running(embedded, [], now=clock) as only_the_intake:
+        for minute, agent, item in [
+            (3, "watcher", reading("healed", 95)),
+            (4, "watcher", reading("still", 95)),
+            (5, "prompt", {"type": "reply"}),
+            (12, "watcher", reading("healed", 20)),
+            (15, "late", {"type": "reply"}),
+        ]:
+            clock.ahead = minute * MINUTE
+            await observe(only_the_intake, agent, item)
+    clock.ahead = 20 * MINUTE
+    async with running(embedded, now=clock) as up:
+
+        async def actions(agent, last):
+            await found(up, agent, last)
+            return [each["data"] for each in await logged(up, "action.requested", agent, "default")]
+
+        assert [each["action"] for each in await actions("prompt", "goal.completed")] == [
+            "ask",
+            "close",
+        ]
+        assert [each["action"] for each in await actions("late", "goal.completed")] == [
+            "ask",
+            "chase",
+            "close",
+        ]
+        restarts = await actions("watcher", "action.requested")
+        assert [each["args"]["host"] for each in restarts] == ["still"]
+        assert len(await found(up, "watcher", "goal.activated")) == 2
+
+
+@pytest.mark.servers
+async def test_on_the_stack_a_breach_that_healed_during_an_outage_restarts_nothing(stack):
+    async with running(stack, agents=[watcher()]):
+        pass
+    async with plain_client(stack.nats_url) as client:
+        busy = [reading("other", 10)] * 2500
+        for each in (reading("healed", 95), *busy, reading("healed", 20), reading("still", 95)):
+            await client.publish(f"{stack.prefix}.obs.default.watcher", json.dumps(each).encode())
+        await client.jetstream().publish(f"{stack.prefix}.obs.default.watcher", b"[]")
+    async with running(stack) as up:
+        restarts = await found(up, "watcher", "action.requested")
+        assert [each["subject"] for each in restarts] == ["host:still"]
+
+
+@pytest.mark.servers
+async def test_a_schedule_runs_once_however_many_replicas_there_are(stack):
+    agent = Agent.from_dict(
+        {
+            "agent": "clerk",
+            "goals": {"report": {"cron": "* * * * * */2"}},
+            "plans": {"write": {"goal": "report", "steps": [{"do": "write"}]}},
+            "actions": {"write": {}},
+        }
+    )
+    async with running(stack, agents=[agent]) as one, running(stack):
+        already = len(await logged(one, "goal.activated", "clerk", "default"))
+        await found(one, "clerk", "goal.activated", already + 2)
+    heard = await published(stack.nats_url, stack.prefix)
+    times = [each["time"] for each in heard if each["type"] == "goal.activated"]
+    assert len(times) == len(set(times)) >= 2
+
+
+async def test_a_shadow_decides_on_live_input_and_carries_out_nothing(settings):
+    shadow = settings.model_copy(update={"shadow": True})
+    with Receiver() as receiver:
+        agent = watcher(action={"via": "http", "url": receiver.url})
+        async with (
+            running(settings, agents=[agent]) as live,
+            running(shadow, agents=[agent]) as dark,
+        ):
+            await observe(dark, "watcher", reading("dark", 95))
+            await observe(live, "watcher", reading("api", 95))
+            expected = {"host:dark"}
+            if settings.nats_url:
+                async with plain_client(settings.nats_url) as client:
+                    subject = f"{settings.prefix}.obs.default.watcher"
+                    await client.jetstream().publish(
+                        subject, json.dumps(reading("bus", 95)).encode()
+                    )
+                expected |= {"host:api", "host:bus"}
+            made_up = await found(dark, "watcher", "action.succeeded", len(expected))
+            real = await found(live, "watcher", "action.succeeded", max(len(expected) - 1, 1))
+    assert {each["subject"] for each in made_up} == expected
+    assert "host:dark" not in {each["subject"] for each in real}
+    assert len(receiver.requests) == len(real)
