@@ -1,0 +1,99 @@
+"""Models on loopback: a scripted OpenAI-compatible server, and a real llama-server."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from tests.support.receiver import Receiver, Reply, Request
+from tests.support.servers import LOOPBACK, REPOSITORY, Server, program
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "volition-tests"
+HANG = object()
+
+
+def completion(content: Any, *, finish: str = "stop", refusal: str | None = None) -> Reply:
+    text = content if content is None or isinstance(content, str) else json.dumps(content)
+    message = {"role": "assistant", "content": text, "refusal": refusal}
+    choice = {"index": 0, "message": message, "finish_reason": finish}
+    body = {"object": "chat.completion", "choices": [choice], "usage": {"total_tokens": 100}}
+    return Reply(body=json.dumps(body).encode(), headers={"Content-Type": "application/json"})
+
+
+def failure(status: int, message: str = "it went wrong") -> Reply:
+    body = json.dumps({"error": {"message": message}}).encode()
+    return Reply(status, body, {"Content-Type": "application/json", "Retry-After": "0"})
+
+
+class ScriptedModel(Receiver):
+    """It gives `answers` in turn, and the last one for ever.
+
+    An answer is content, a `Reply`, `HANG`, or a function of the request's JSON that gives one.
+    """
+
+    def __init__(self, *answers: Any | Callable[[Any], Any]) -> None:
+        super().__init__()
+        self.answers = list(answers)
+        self.reply = self._answer
+        self.settings = {"model": "scripted", "openai_base_url": f"{self.url}/v1"}
+        self.env = {"VOLITION_MODEL": "scripted", "OPENAI_BASE_URL": f"{self.url}/v1"}
+        self._closing = threading.Event()
+
+    def said(self, number: int = -1, role: str = "user") -> str:
+        messages = self.requests[number].json["messages"]
+        return "\n".join(message["content"] for message in messages if message["role"] == role)
+
+    def _answer(self, request: Request) -> Reply | None:
+        answer = self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]
+        if callable(answer):
+            answer = answer(request.json)
+        if answer is HANG:
+            self._closing.wait()
+            return None
+        return answer if isinstance(answer, Reply) else completion(answer)
+
+    def __exit__(self, *details: object) -> None:
+        self._closing.set()
+        super().__exit__(*details)
+
+
+class LlamaServer(Server):
+    """It serves SmolLM2-135M-Instruct, which shows that the protocol works and no more."""
+
+    def __init__(self, folder: Path) -> None:
+        self._program, self._model = program("llama-server"), _small_model()
+        super().__init__(folder)
+        self.url = f"http://{LOOPBACK}:{self.port}"
+        self.settings = {"model": "smol", "openai_base_url": f"{self.url}/v1"}
+
+    def command(self) -> list[str]:
+        where = ["--host", LOOPBACK, "--port", str(self.port)]
+        return [self._program, "-m", str(self._model), *where, "-c", "4096", "-np", "1", "-t", "1"]
+
+    def answers(self) -> bool:
+        try:
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with direct.open(f"{self.url}/health", timeout=2):
+                return True
+        except OSError:
+            return False
+
+
+def _small_model() -> Path:
+    model = CACHE / "smol.gguf"
+    if not model.exists():
+        maker = REPOSITORY.parent / "shared" / "tools" / "make_test_gguf.py"
+        if not maker.exists():
+            pytest.skip(f"NOT TESTED: put a small instruction-tuned model at {model}")
+        CACHE.mkdir(parents=True, exist_ok=True)
+        partial = model.with_suffix(f".{os.getpid()}")
+        subprocess.run([sys.executable, maker, partial], check=True, capture_output=True)
+        partial.replace(model)
+    return model

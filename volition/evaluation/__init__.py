@@ -1,0 +1,1 @@
+"""Measures a model's extraction against labelled cases."""
