@@ -62,8 +62,8 @@ class PassedOver(BaseModel):
 
     plan: str
     reason: str
-    option: Json = Field(None, exclude_if=_absent)
-    detail: str | None = Field(None, exclude_if=_absent)
+    option: Json = Field(default=None, exclude_if=_absent)
+    detail: str | None = Field(default=None, exclude_if=_absent)
 
 
 class DecisionData(BaseModel):
@@ -73,19 +73,19 @@ class DecisionData(BaseModel):
 
     summary: str = Field(description="One plain sentence.")
     because: list[str] = Field(description="The ids of the decisions and inputs that caused it.")
-    goal: str | None = Field(None, exclude_if=_absent)
-    goal_args: dict[str, Json] | None = Field(None, exclude_if=_absent)
-    activation: str | None = Field(None, exclude_if=_absent)
-    plan: str | None = Field(None, exclude_if=_absent)
-    intention: str | None = Field(None, exclude_if=_absent)
-    action: str | None = Field(None, exclude_if=_absent)
-    args: dict[str, Json] | None = Field(None, exclude_if=_absent)
-    key: str | None = Field(None, exclude_if=_absent)
-    priority: int | None = Field(None, exclude_if=_absent)
-    reason: str | None = Field(None, exclude_if=_absent)
-    beliefs: list[BeliefUsed] | None = Field(None, exclude_if=_absent)
-    passed_over: list[PassedOver] | None = Field(None, exclude_if=_absent)
-    version: str | None = Field(None, exclude_if=_absent, description="Of the definition.")
+    goal: str | None = Field(default=None, exclude_if=_absent)
+    goal_args: dict[str, Json] | None = Field(default=None, exclude_if=_absent)
+    activation: str | None = Field(default=None, exclude_if=_absent)
+    plan: str | None = Field(default=None, exclude_if=_absent)
+    intention: str | None = Field(default=None, exclude_if=_absent)
+    action: str | None = Field(default=None, exclude_if=_absent)
+    args: dict[str, Json] | None = Field(default=None, exclude_if=_absent)
+    key: str | None = Field(default=None, exclude_if=_absent)
+    priority: int | None = Field(default=None, exclude_if=_absent)
+    reason: str | None = Field(default=None, exclude_if=_absent)
+    beliefs: list[BeliefUsed] | None = Field(default=None, exclude_if=_absent)
+    passed_over: list[PassedOver] | None = Field(default=None, exclude_if=_absent)
+    version: str | None = Field(default=None, exclude_if=_absent, description="Of the definition.")
 
 
 class Decision(BaseModel):
@@ -96,7 +96,7 @@ class Decision(BaseModel):
     source: str
     type: str = Field(examples=list(DECISION_TYPES))
     time: datetime
-    subject: str | None = Field(None, exclude_if=_absent)
+    subject: str | None = Field(default=None, exclude_if=_absent)
     tenant: str
     agent: str
     data: DecisionData

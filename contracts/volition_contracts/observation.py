@@ -14,11 +14,13 @@ class Fact(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    subject: str | None = Field(None, min_length=1, description="The observation's, if left out.")
+    subject: str | None = Field(
+        default=None, min_length=1, description="The observation's, if left out."
+    )
     predicate: str = Field(min_length=1)
     value: Json
-    confidence: float | None = Field(None, ge=0, le=1)
-    remove: bool = Field(False, description="Take this member out of a set.")
+    confidence: float | None = Field(default=None, ge=0, le=1)
+    remove: bool = Field(default=False, description="Take this member out of a set.")
 
 
 class Observation(BaseModel):
@@ -26,13 +28,15 @@ class Observation(BaseModel):
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-    id: str | None = Field(None, description="With `source`, tells a repeat.")
+    id: str | None = Field(default=None, description="With `source`, tells a repeat.")
     source: str = ""
-    type: str | None = Field(None, min_length=1)
-    time: datetime | None = Field(None, description="When it happened; by default, on receipt.")
+    type: str | None = Field(default=None, min_length=1)
+    time: datetime | None = Field(
+        default=None, description="When it happened; by default, on receipt."
+    )
     subject: str | None = None
     trust: Trust = "observed"
-    priority: int = Field(5, ge=1, le=10)
+    priority: int = Field(default=5, ge=1, le=10)
     data: Json = None
     facts: list[Fact] = Field(default_factory=list, max_length=OBSERVATION_FACTS)
 

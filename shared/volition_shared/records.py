@@ -152,6 +152,8 @@ class GoalRecord:
     unwanted: str | None = None
     not_before: Micros | None = None
     retry_at: Micros | None = None
+    fixed_priority: int | None = None
+    """Set by a review."""
     goal_kind: str | None = None
     """`None` for one that ends when a plan finishes."""
     recursive: bool = False

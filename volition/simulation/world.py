@@ -1,4 +1,4 @@
-"""The simulation's host: five cores, one tenant, a virtual clock, and feedback that takes no time."""
+"""The simulation's host: five cores, one tenant, a virtual clock, and feedback in no time."""
 
 import heapq
 from collections import deque
@@ -45,7 +45,7 @@ class KnownBelief:
 
 
 class World:
-    """`send` and `deploy` gather one instant's input; `run` takes it in, with all that follows."""
+    """`send` and `deploy` gather an instant's input; `run` takes it in, with all that follows."""
 
     def __init__(
         self,
@@ -140,7 +140,8 @@ class World:
         return mind.sight.beliefs if mind else {}
 
     def _next_due(self, latest: Micros) -> Micros:
-        for core in (self.perception, *self.ring):
+        cores: list[Core] = [self.perception, *self.ring]
+        for core in cores:
             due = core.next_due()
             if due is not None and due < latest:
                 latest = due

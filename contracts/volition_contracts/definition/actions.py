@@ -42,7 +42,7 @@ class ActionSpec(TransportSpec):
     description: str | None = None
     timeout: Period = "30s"
     idempotent: bool = False
-    attempts: int = Field(3, ge=1, le=20)
+    attempts: int = Field(default=3, ge=1, le=20)
     approval: Annotated[
         ApprovalSpec | None,
         BeforeValidator(_approval, json_schema_input_type=ApprovalSpec | bool | None),

@@ -22,8 +22,8 @@ class Definition(Spec):
     """Names and their defaults."""
     cycle: Period = "1m"
     """How often a condition is tested when there is no telling when time will change it."""
-    max_actions: int = Field(16, ge=1)
-    max_active: int | None = Field(None, ge=1)
+    max_actions: int = Field(default=16, ge=1)
+    max_active: int | None = Field(default=None, ge=1)
     python: str | None = None
     """A file of functions and actions, relative to this one."""
     beliefs: dict[str, DeclaredBelief] = Field(default_factory=dict)

@@ -18,14 +18,14 @@ class BeliefSpec(Spec):
     type: BeliefType | None = None
     """Text is converted to this type. Without it, values are kept as they come."""
     revise: Literal["latest", "evidence"] = "latest"
-    tolerance: float = Field(0, ge=0)
+    tolerance: float = Field(default=0, ge=0)
     """Numbers this close agree."""
-    decay: float | None = Field(None, ge=0)
+    decay: float | None = Field(default=None, ge=0)
     """Confidence lost a day. By default it depends on trust."""
     half_life: Period | None = None
     expires: Period | None = None
     """The belief is unknown from this age."""
-    min_confidence: float | None = Field(None, ge=0, le=1)
+    min_confidence: float | None = Field(default=None, ge=0, le=1)
     derive: Expression | None = None
     """An expression in place of facts."""
     each: str | None = None
@@ -35,7 +35,7 @@ class BeliefSpec(Spec):
     aliases: dict[str, Json] = Field(default_factory=dict)
     """Other spellings, each with the value that it stands for."""
     category: Category = "state"
-    importance: float = Field(0.5, ge=0, le=1)
+    importance: float = Field(default=0.5, ge=0, le=1)
     publish: bool = False
     """Publish its changes as `belief.changed`."""
 

@@ -32,7 +32,7 @@ class GoalSpec(Spec):
     manual: bool = False
     """Start only when asked."""
     args: Texts = Field(default_factory=list)
-    for_: Duration | None = Field(None, alias="for")
+    for_: Duration | None = Field(default=None, alias="for")
     """Attention must be wanted this long without a break."""
     cooldown: Duration | None = None
     drop: Expression | None = None
@@ -41,8 +41,8 @@ class GoalSpec(Spec):
     """A duration from activation, or an expression that gives a time."""
     importance: float | str | None = None
     """From 0 to 1, as a number or an expression; 0.6 by default."""
-    priority: int | None = Field(None, ge=1, le=10)
-    max_active: int | None = Field(None, ge=1)
+    priority: int | None = Field(default=None, ge=1, le=10)
+    max_active: int | None = Field(default=None, ge=1)
     rank: Expression | None = None
     inhibits: Texts = Field(default_factory=list)
     after: Texts = Field(default_factory=list)

@@ -15,7 +15,7 @@ class DoStep(Spec):
 
     do: str
     with_: dict[str, Json] = Field(default_factory=dict, alias="with")
-    as_: str | None = Field(None, alias="as")
+    as_: str | None = Field(default=None, alias="as")
 
 
 class AchieveStep(Spec):
@@ -43,7 +43,7 @@ class WaitUntilStep(Spec):
 
     wait_until: Expression
     timeout: Duration | None = None
-    else_: list[Step] | None = Field(None, alias="else")
+    else_: list[Step] | None = Field(default=None, alias="else")
 
 
 class WaitForStep(Spec):
@@ -51,9 +51,9 @@ class WaitForStep(Spec):
 
     wait_for: str
     match: Expression | None = None
-    as_: str | None = Field(None, alias="as")
+    as_: str | None = Field(default=None, alias="as")
     timeout: Duration | None = None
-    else_: list[Step] | None = Field(None, alias="else")
+    else_: list[Step] | None = Field(default=None, alias="else")
 
 
 class IfStep(Spec):
@@ -84,7 +84,7 @@ class DelegateStep(Spec):
     goal: str
     with_: dict[str, Json] = Field(default_factory=dict, alias="with")
     subject: str | None = None
-    as_: str | None = Field(None, alias="as")
+    as_: str | None = Field(default=None, alias="as")
     timeout: Period = "1d"
 
 
@@ -144,7 +144,7 @@ class PlanSpec(Spec):
     trigger: Expression | None = None
     """Short for a goal of no kind, of the plan's name, with this as its `when`."""
     each: str | None = None
-    for_: Duration | None = Field(None, alias="for")
+    for_: Duration | None = Field(default=None, alias="for")
     args: Texts = Field(default_factory=list)
     guard: Expression | None = None
     options: Expression | None = None

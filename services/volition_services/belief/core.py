@@ -22,6 +22,8 @@ from volition_shared.mind.watches import WAKE
 from volition_shared.program.beliefs import Declared
 from volition_shared.records import Effect, HistoryEntry, join_key, sortable
 
+_CHANGES = ("new", "replaced", "retracted")
+"""A review hears of these even where the belief is not declared."""
 _YEAR_ONE = 62_135_596_800_000_000
 """Added to a time, so that history keys from before 1970 sort too."""
 
@@ -76,7 +78,7 @@ class BeliefMind(Reasoner):
         self.set_belief(new)
         if (listener := cast(BeliefCore, self.partition).listener) is not None:
             listener(self.agent, self.now, new)
-        if (declared.kind, declared.predicate) in self.outlook.needs.beliefs:
+        if (declared.kind, declared.predicate) in self.outlook.needs.beliefs or (self.program.definition.review is not None and effect in _CHANGES):
             self.emit(new)
         if not new.derived and (declared.expires or declared.spec.min_confidence):
             self._arm(new, declared)

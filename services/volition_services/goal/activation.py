@@ -94,6 +94,8 @@ class Activation:
                 self._arm(vigil)
             return
         self.keep(vigil)
+        if goal.kind is not None and self._rests(goal, subject):
+            mind.watches.keep(("vigil", goal.order, name, subject or ""), mind.glance())
         if vigil.completed != before[1]:
             mind.admission.reconsider_after(goal, subject)
 
@@ -118,10 +120,13 @@ class Activation:
     def note_end(self, goal: Goal, record: GoalRecord) -> None:
         """An activation has ended: remember what bears on the next, and watch again."""
         mind, key = self._mind, (goal.name, record.subject)
+        once = goal.kind == "achieve" and goal.watches and not record.args
+        if record.status in ("completed", "satisfied") and (once or goal.awaited_by):
+            own = (goal.name, record.subject if goal.spec.each else None)
+            done = self.vigils.get(own) or Vigil(*own)
+            done.completed = True
+            self.keep(done)
         vigil = self.vigils.get(key) or Vigil(*key)
-        met = record.status in ("completed", "satisfied")
-        if met and (goal.kind == "achieve" or goal.awaited_by):
-            vigil.completed = True
         if record.token is None and record.plan is None:
             if goal.cooldown is not None and record.begun:
                 vigil.cools_until = mind.after(goal.cooldown)

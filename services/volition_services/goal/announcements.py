@@ -9,6 +9,7 @@ from volition_contracts.decision import BeliefUsed, DecisionType
 from volition_contracts.names import Json
 from volition_shared.clock import to_iso
 from volition_shared.expressions import Scope
+from volition_shared.expressions.values import kind_of
 from volition_shared.mind.wording import about, quoting
 from volition_shared.program.goals import Goal
 from volition_shared.records import GoalRecord
@@ -32,13 +33,19 @@ REASONS = {
     "goal_removed": "the new definition no longer has it",
     "no_plan": "no plan is left to try",
     "guard": "its plan's guard or drop holds it back",
+    "review": "a review proposed it",
     "step_limit": "the agent has reached its step limit",
 }
 
 
 def activated(mind: GoalMind, record: GoalRecord) -> None:
     goal, beliefs = mind.program.goals[record.goal], record.beliefs
-    why = _occasion(goal, record) + quoting([BeliefUsed(**used) for used in beliefs])
+    why = _occasion(goal, record)
+    bare = len(beliefs) == 1 and why.startswith(
+        f"{kind_of(beliefs[0]['subject'])}.{beliefs[0]['predicate']} is "
+    )
+    if not bare:
+        why += quoting([BeliefUsed(**used) for used in beliefs], record.subject)
     because = [*([record.cause] if record.cause else ()), *record.because]
     record.beliefs = []
     record.cause = _say(
@@ -54,7 +61,7 @@ def deferred(mind: GoalMind, record: GoalRecord) -> None:
 
 def suspended(mind: GoalMind, record: GoalRecord, others: list[str], scope: Scope) -> None:
     because, beliefs = mind.grounds(scope, record.cause, *others)
-    what = f"is suspended: {REASONS[record.reason or 'suspend']}{quoting(beliefs)}"
+    what = f"is suspended: {REASONS[record.reason or 'suspend']}{quoting(beliefs, record.subject)}"
     _say(mind, record, "goal.suspended", what, because, reason=record.reason, beliefs=beliefs)
 
 
@@ -95,7 +102,7 @@ def ended(
     kind = cast(DecisionType, f"goal.{record.status}")
     causes = list(dict.fromkeys([*because, record.cause]))
     shown = details | {"reason": record.reason, "beliefs": list(beliefs)}
-    return _say(mind, record, kind, what + quoting(beliefs), causes, **shown)
+    return _say(mind, record, kind, what + quoting(beliefs, record.subject), causes, **shown)
 
 
 def _occasion(goal: Goal, record: GoalRecord) -> str:

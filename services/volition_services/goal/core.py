@@ -47,10 +47,12 @@ class GoalMind(Reasoner):
         needs = self.outlook.needs
         match event:
             case Belief():
-                self.set_belief(event)
-                if event.known and not self.deploying:
+                name = (kind_of(event.subject), event.predicate)
+                if name in self.program.beliefs:
+                    self.set_belief(event)
+                if (event.known or event.value is None) and not self.deploying:
                     self.cause = event.evidence[-1]
-                return (kind_of(event.subject), event.predicate) in needs.beliefs
+                return name in needs.beliefs
             case Reading():
                 self.add_reading(event)
                 return (kind_of(event.subject), event.predicate) in needs.beliefs

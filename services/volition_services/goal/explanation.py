@@ -29,7 +29,7 @@ def why_not(mind: GoalMind, question: Question) -> Json:
     each = goal.spec.each
     if each and not subject:
         raise UnanswerableError(f"{name} is for each {each}; name one, such as {each}:KEY")
-    if each and ":" not in subject:
+    if each and subject and ":" not in subject:
         subject = f"{each}:{subject}"
     live = [r for r in mind.instances.of(name, subject) if not each or r.subject == subject]
     record = live[0] if live else None
@@ -45,9 +45,10 @@ def why_not(mind: GoalMind, question: Question) -> Json:
         "drop": goal.drop,
         "suspend": goal.suspend,
     }
+    ending = f", until {to_iso(until)}." if until else "."
     return {
         "state": state,
-        "summary": f"Goal {about(name, subject)} {why}{f', until {to_iso(until)}' if until else ''}.",
+        "summary": f"Goal {about(name, subject)} {why}{ending}",
         "until": to_iso(until) if until else None,
         "activation": record.id if record and record.begun else None,
         "clauses": [

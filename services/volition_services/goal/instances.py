@@ -116,14 +116,14 @@ class Instances:
         overdue = deadline is not None and (
             deadline < mind.now or (deadline == mind.now and (timers_fired or record.overdue))
         )
-        inherited = record.token is not None
+        given = record.priority if record.token is not None else record.fixed_priority
         return Standing(
             met,
             unwanted,
             goal.suspend is not None and goal.suspend.truth(scope) is True,
             deadline,
             overdue,
-            record.priority if inherited else priority.priority_of(goal, deadline, overdue, scope),
+            given or priority.priority_of(goal, deadline, overdue, scope),
             priority.rank_of(goal, scope),
             priority.measure(goal, scope),
         )
@@ -195,11 +195,7 @@ class Instances:
                 GoalEnded(record.id, met, cause, details.get("failure") or reason, record.token)
             )
         for token, agent in record.askers.items():
-            outcome = {"agent": mind.agent, "goal": record.goal, "status": status}
-            why = f"{mind.agent}'s goal {record.goal} is {status} ({details.get('failure') or reason})"
-            result = outcome | {"result": details.get("result", {})}
-            failure = (None, None) if met else ("subgoal_failed", why)
-            mind.send(StepAnswered(token, met, *failure, result), agent)
+            mind.send(_answer(mind.agent, record, token, details), agent)
         for child in self.children(record):
             self.end(child, "abandoned", "parent_ended", [cause])
         if (goal := mind.program.goals.get(record.goal)) is not None:
@@ -263,6 +259,16 @@ class Instances:
         mind.timers.set(("live", record.id), None)
         mind.watches.forget(("live", record.id))
         mind.admission.forget(record)
+
+
+def _answer(agent: str, record: GoalRecord, token: str, details: dict[str, Json]) -> StepAnswered:
+    """For a step that delegated the goal."""
+    outcome = {"agent": agent, "goal": record.goal, "status": record.status}
+    if record.status in ("satisfied", "completed"):
+        return StepAnswered(token, True, result=outcome | {"result": details.get("result", {})})
+    why = details.get("failure") or record.reason
+    detail = f"{agent}'s goal {record.goal} is {record.status} ({why})"
+    return StepAnswered(token, False, "subgoal_failed", detail)
 
 
 def _met_status(goal: Goal) -> GoalStatus:

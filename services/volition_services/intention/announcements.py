@@ -63,7 +63,7 @@ def ended(
     cause = _about_plan(
         run,
         cast(DecisionType, f"intention.{status}"),
-        f"{what}: {brief(why, 200)}{quoting(beliefs)}",
+        f"{what}: {brief(why, 200)}{quoting(beliefs, record.subject)}",
         because,
         reason=reason,
         beliefs=beliefs or None,

@@ -26,7 +26,7 @@ def retime(run: Run) -> None:
     if stopped and record.due is not None:
         record.time_left, record.due = record.due - now, None
     elif not stopped and record.time_left is not None:
-        record.time_left, record.due = None, now + record.time_left
+        record.due, record.time_left = now + record.time_left, None
     arm(run)
 
 
@@ -40,7 +40,9 @@ def run_out(run: Run) -> None:
     if record.due is None or record.due > run.mind.now:
         return
     if record.status == "verifying":
-        run.end("failed", "no_effect", f"the goal was not met within {run.plan.spec.verify}")
+        waited = run.plan.verify is not None and run.plan.verify.nominal
+        late = f"the goal was not met within {run.plan.spec.verify}"
+        run.end("failed", "no_effect", late if waited else "its steps did not meet the goal")
     else:
         run.end("failed", "timeout", f"it took over twice the expected {run.plan.spec.expected}")
 

@@ -54,7 +54,7 @@ def dry_run(mind: IntentionMind, question: Question) -> Json:
     each = mind.program.goals[plan.goal].spec.each
     if each and not subject:
         raise UnanswerableError(f"{name} is for each {each}; name one, such as {each}:KEY")
-    if each and ":" not in subject:
+    if each and subject and ":" not in subject:
         subject = f"{each}:{subject}"
     args = question.details.get("args") or {}
     pursuit = Pursuit("", plan.goal, subject, 0, 0, "", "", 0, args, only=name)

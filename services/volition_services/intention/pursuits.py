@@ -180,10 +180,14 @@ class Pursuits:
         elif pursuit.state == "choosing":
             cleaning = pursuit.token is None and (pursuit.goal, pursuit.subject) in self._closing
             return not cleaning and self._choose(pursuit)
-        elif pursuit.state == "stuck" and not mind.stalled:
-            if selection.any_applicable(mind, pursuit, mind.scope(pursuit.subject)):
-                self._report(pursuit, "ready")
+        elif pursuit.state == "stuck" and self._could_go_on(pursuit):
+            self._report(pursuit, "ready")
         return False
+
+    def _could_go_on(self, pursuit: Pursuit) -> bool:
+        mind = self._mind
+        scope = mind.scope(pursuit.subject)
+        return not mind.stalled and selection.any_applicable(mind, pursuit, scope)
 
     def _choose(self, pursuit: Pursuit) -> bool:
         mind = self._mind

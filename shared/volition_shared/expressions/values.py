@@ -74,6 +74,8 @@ def as_text(value: Any) -> str:
 
 def as_json(value: Any) -> Json:
     """A copy that JSON can hold: times become text, and unknown members become null."""
+    if type(value) is str and len(value) < LARGEST and value.isascii():
+        return value
     room = LARGEST
 
     def copy(item: Any, depth: int) -> Json:

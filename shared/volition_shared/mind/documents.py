@@ -1,6 +1,5 @@
 """Records to and from the plain documents that a store holds."""
 
-from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
@@ -10,9 +9,11 @@ from volition_contracts.names import Json
 T = TypeVar("T")
 
 
-@cache
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
+
+
 def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+    return _ADAPTERS.get(kind) or _ADAPTERS.setdefault(kind, TypeAdapter(kind))
 
 
 def dump(record: object) -> dict[str, Json]:
@@ -22,5 +23,5 @@ def dump(record: object) -> dict[str, Json]:
 
 
 def load(kind: type[T], doc: dict[str, Json]) -> T:
-    record: T = _adapter(kind).validate_python(doc)  # type: ignore[arg-type]
+    record: T = _adapter(kind).validate_python(doc)
     return record

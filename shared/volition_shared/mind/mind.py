@@ -104,6 +104,7 @@ class Mind:
     def decide(
         self, kind: DecisionType, subject: str | None, summary: str, because: list[str], **data: Any
     ) -> Decision:
+        data.setdefault("version", self.deploy.version)
         decision = Decision(
             id=self.new_id(),
             source=f"volition/{self.tenant}/{self.agent}",
@@ -112,9 +113,7 @@ class Mind:
             subject=subject,
             tenant=self.tenant,
             agent=self.agent,
-            data=DecisionData(
-                summary=summary, because=because, **{"version": self.deploy.version} | data
-            ),
+            data=DecisionData(summary=summary, because=because, **data),
         )
         self.partition.output.decisions.append(decision)
         self._passing.append(Decided(decision))

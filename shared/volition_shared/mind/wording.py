@@ -20,9 +20,13 @@ def brief(value: Json, longest: int = _LONGEST) -> str:
     return text if len(text) <= longest else f"{text[: longest - 3]}..."
 
 
-def quoting(beliefs: Sequence[BeliefUsed]) -> str:
-    """Such as ` (cpu is 95)`."""
-    shown = [f"{used.predicate} is {brief(used.value)}" for used in beliefs[:_QUOTED]]
+def quoting(beliefs: Sequence[BeliefUsed], subject: str | None) -> str:
+    """Such as ` (cpu is 95)`. Beliefs about anything but `subject` are named in full."""
+    shown = [
+        f"{'' if used.subject == subject else f'{used.subject}.'}{used.predicate} is "
+        + brief(used.value)
+        for used in beliefs[:_QUOTED]
+    ]
     return f" ({', '.join(shown)})" if shown else ""
 
 

@@ -40,7 +40,7 @@ def compile_action(builder: Builder, name: str, spec: ActionSpec) -> Action:
         action.ask_when = builder.optional((*path, "approval", "when"), spec.approval.when, names)
     if spec.limit is not None and (rate := re.fullmatch(LIMIT_PATTERN, spec.limit)):
         period = builder.span((*path, "limit"), _PERIODS.get(rate[2], rate[2]))
-        action.limit = period and (int(rate[1]), period.fixed)
+        action.limit = (int(rate[1]), period.fixed) if period else None
     if spec.cooldown is not None:
         action.cooldown = builder.span((*path, "cooldown", "for"), spec.cooldown.for_)
         steps = (step for plan in builder.definition.plans.values() for step in all_steps(plan))

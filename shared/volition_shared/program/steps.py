@@ -96,7 +96,7 @@ class StepCompiler:
                 into.name = step.wait_for
                 tested = replace(names, names=(*names.names, "event"))
                 into.test = builder.optional((*path, "match"), step.match, tested)
-                into.tie = into.test and into.test.tie("event")
+                into.tie = into.test.tie("event") if into.test else None
             case written.IfStep():
                 into.test = builder.expression(here, step.if_, names)
                 into.branches = [self.block((*path, "then"), step.then, into.next)]
