@@ -116,6 +116,12 @@ def test_feedback_passes_through(intake):
     assert events(intake.send(done), JobDone) == [done]
 
 
+def test_a_delegated_goal_is_traced_to_the_senders_decision(intake):
+    (heard,) = events(intake.send(Pursue("t", "g", None, {}, "d1", sender="b")), Pursue)
+    record = intake.stored("inputs")[-1]
+    assert (record["id"], record["because"], record["sender"]) == (heard.because, ["d1"], "b")
+
+
 def test_a_step_that_believes_hears_its_echo_in_the_same_moment(intake):
     (moment,) = intake.send(Believe([Claim("site", "load", "3")], "d1", token="t")).moments
     assert (moment.events[0].facts[0].value, moment.events[1]) == (3, StepAnswered("t", True))

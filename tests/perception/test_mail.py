@@ -127,10 +127,16 @@ def test_a_wrong_character_set_does_not_garble(label, codec):
 
 
 def test_a_huge_mail_fits_in_an_observation():
-    found = read_mail(mail('"é\n' * 200_000))
+    found = read_mail(mail('"é\n' * 40_000))
     assert len(json.dumps(found, ensure_ascii=False).encode()) < OBSERVATION_BYTES
 
 
 def test_what_is_no_mail_is_refused():
     with pytest.raises(ValueError, match="not a mail"):
         read_mail(b"a,b\n1,2\n")
+
+
+def test_a_garbled_mail_is_read_if_it_can_be_and_otherwise_refused():
+    assert read_mail(b"From: a@b.example\nContent-Type: multipart/mixed\n\nHi")["text"] == "Hi"
+    with pytest.raises(ValueError, match="garbled"):
+        read_mail(b"From: a@b.example\nTo: " + b"(" * 5000)

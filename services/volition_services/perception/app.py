@@ -8,7 +8,7 @@ from volition_services.perception import polls
 from volition_services.perception.core import PerceptionCore
 from volition_services.perception.extraction.readings import EXTRACT
 from volition_services.perception.extraction.runner import extract
-from volition_services.perception.pollers.runner import PollRunner
+from volition_services.perception.pollers import runner as polling
 from volition_shared.model.adviser import AT_ONCE, Adviser
 from volition_shared.secrets import redact_logs
 from volition_shared.service import Service, SlowWork, Surroundings
@@ -19,8 +19,11 @@ async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
     redact_logs()
     async with aclosing(Adviser(around)) as adviser:
         yield SlowWork(
-            runners={polls.JOB: PollRunner(around), EXTRACT: partial(extract, around, adviser)},
-            limits={EXTRACT: AT_ONCE},
+            runners={
+                polls.JOB: polling.PollRunner(around),
+                EXTRACT: partial(extract, around, adviser),
+            },
+            limits={polls.JOB: polling.AT_ONCE, EXTRACT: AT_ONCE},
         )
 
 

@@ -120,6 +120,8 @@ class PerceptionCore:
                 relaying.worker_result(desk, agent, body.payload)
             case Believe():
                 relaying.believe(desk, agent, body)
+            case Pursue() if body.sender not in (None, agent.name):
+                relaying.delegated(desk, agent, body)
             case JobDone() if polls.is_poll(body.job):
                 polls.failed(desk, agent, body)
             case JobDone() if readings.is_reading(body.job):

@@ -122,10 +122,11 @@ class Desk:
         """Publish a rejection whose payload is `kept`. Gives that letter, with this reason."""
         letter = replace(kept, reason=as_text(str(rejection)))
         what = "A worker's result" if rejection.code == "invalid_result" else "An observation"
+        where = f" at {letter.origin}" if letter.origin else ""
         self.decide(
             address,
             "observation.rejected",
-            f"{what}{f' at {letter.origin}' if letter.origin else ''} was rejected: {letter.reason}.",
+            f"{what}{where} was rejected: {letter.reason}.",
             [],
             reason=rejection.code,
             detail=letter.reason,

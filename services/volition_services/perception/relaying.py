@@ -50,6 +50,15 @@ def believe(desk: Desk, agent: Agent, told: Believe) -> None:
         _answer(desk, address, told, StepAnswered(told.token, True))
 
 
+def delegated(desk: Desk, agent: Agent, request: Pursue) -> None:
+    """Its cause is another agent's decision, which this agent's own ids cannot name."""
+    body = {"goal": request.goal, "subject": request.subject, "args": request.args}
+    cause = desk.record(
+        agent, "inference", body, counted=False, because=[request.because], sender=request.sender
+    )
+    desk.emit(agent, [replace(request, because=cause)])
+
+
 def nobody_there(desk: Desk, address: Address, request: Believe | Pursue) -> None:
     if request.token is not None:
         detail = f"there is no agent {as_text(address[1])[:80]} in this tenant"

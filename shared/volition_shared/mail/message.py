@@ -24,22 +24,25 @@ _MESSAGE_ID = re.compile(r"<[^<>\s]{1,250}>")
 def read_mail(content: bytes) -> dict[str, Json]:
     """Raises a `ValueError` if the bytes are not a mail. Ids keep their angle brackets."""
     try:
-        return _payload(_parse(content))
-    except RecursionError:
-        raise ValueError("this mail is nested too deeply to read") from None
+        message = _parse(content)
+        if any(name in message for name in ("from", "to", "subject", "message-id")):
+            return _payload(message)
+    except (RecursionError, TypeError, ValueError) as error:
+        raise ValueError(f"this mail's headers are too garbled to read ({error})") from None
+    raise ValueError("this is not a mail: it has no From, To, Subject or Message-ID header")
 
 
 def _parse(content: bytes) -> Message:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         content = content.decode("utf-16", "replace").encode()
     message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip())
-    if not any(name in message for name in ("from", "to", "subject", "message-id")):
-        raise ValueError("this is not a mail: it has no From, To, Subject or Message-ID header")
+    if message.get_content_maintype() == "multipart" and not message.is_multipart():
+        message.replace_header("content-type", "text/plain")
     return message
 
 
 def _payload(message: Message) -> dict[str, Json]:
-    full_text = body_text(message)
+    full_text = body_text(message)[: 2 * _TEXT_BYTES]
     text, quotes = own_words(full_text)
     report = read_report(message, full_text)
     name, sender = next(iter(_addresses(message, "from")), ("", ""))

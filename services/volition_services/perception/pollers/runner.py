@@ -29,8 +29,9 @@ POLLERS: dict[PollKind, Callable[[Attempt], Observe]] = {
     "http": http.poll,
     "imap": imap.poll,
 }
+AT_ONCE = 256
+"""For each tenant."""
 _EXPLAINED = (PollError, InputError, NotAllowedError, MissingSecretError)
-_MOST_AT_ONCE = 256
 _LONGEST_ERROR = 500
 _log = logging.getLogger(__name__)
 
@@ -38,15 +39,13 @@ _log = logging.getLogger(__name__)
 class PollRunner:
     def __init__(self, around: Surroundings) -> None:
         self._around = around
-        self._places = asyncio.Semaphore(_MOST_AT_ONCE)
 
     async def __call__(self, job: Job) -> Observe | JobDone:
         spec = PollSpec.model_validate(job.payload["poll"])
         try:
-            async with self._places:
-                attempt = self._attempt(job, spec)
-                async with asyncio.timeout(attempt.seconds):
-                    found = await _in_thread(partial(_fetch, attempt))
+            attempt = self._attempt(job, spec)
+            async with asyncio.timeout(attempt.seconds):
+                found = await _in_thread(partial(_fetch, attempt))
             return replace(found, job=job.id)
         except TimeoutError:
             failure = PollError(f"no answer within {spec.timeout}")
@@ -76,7 +75,7 @@ def _fetch(attempt: Attempt) -> Observe:
     found = POLLERS[attempt.spec.kind](attempt)
     return replace(
         found,
-        items=redact(found.items),
+        items=[item | {"data": redact(item["data"])} for item in found.items],
         origins=redact(found.origins),
         unreadable=[tuple(row) for row in redact(found.unreadable)],
         cursor=None if found.cursor == attempt.cursor else found.cursor,
