@@ -53,7 +53,7 @@ WHICH = [
 PARAPHRASES = {
     "The database server ran out of disk space overnight.": "storage filled up on the DB machine",
     "The customer threatened to cancel and move to a competitor.": "client may leave for a rival",
-    "Our TLS certificate expired and browsers showed warnings.": "the site's SSL cert was out of date",
+    "Our TLS certificate expired and browsers showed warnings.": "the SSL cert was out of date",
     "The parcel arrived crushed and the glass was shattered.": "delivery was damaged in transit",
     "Their finance chief resigned without notice.": "the CFO suddenly quit",
 }

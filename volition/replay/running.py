@@ -1,7 +1,7 @@
 """Plays a recording to one agent."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from volition.replay.outcome import Outcome
 from volition.replay.progress import Progress
@@ -62,8 +62,9 @@ def play(
             take(world.move_to(min(time, world.now + stride)))
 
     stride = max(DAY, (recording.end - recording.start) // 1_000)
-    world = World(recording.start, on_belief=chart if charting else None)
-    world.deploy(definition.agent, player.deploy, stubs)
+    calls = recording.model_calls
+    world = World(recording.start, on_belief=chart if charting else None, model_calls=calls)
+    world.deploy(definition.agent, replace(player.deploy, model=bool(calls)), stubs)
     for at, body in recording.instants:
         wait_for(at)
         world.send(definition.agent, body)

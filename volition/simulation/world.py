@@ -2,11 +2,12 @@
 
 import heapq
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, TypeAlias
 
+from volition.simulation.advice import Advice
 from volition.simulation.stubs import StandIns, Stub
 from volition_contracts.decision import Decision
 from volition_contracts.names import DEFAULT_TENANT, Json, Micros, Trust
@@ -54,10 +55,12 @@ class World:
         recording: bool = False,
         answerers: Mapping[str, Answerer] | None = None,
         on_belief: Callable[[str, Micros, Belief], None] | None = None,
+        model_calls: Iterable[Json] = (),
     ) -> None:
         """With `recording`, `core(service).changes()` gives the documents that a store would hold.
 
         `on_belief` hears of each change of any belief, with its agent and the time.
+        `model_calls` are those of an export, which stand in for the model.
         """
         self.now = start
         self.programs = Programs(recording=recording)
@@ -71,6 +74,7 @@ class World:
             LearningCore(self.programs),
         ]
         self._stand_ins = StandIns()
+        self._advice = Advice(model_calls)
         self.answerers = {"reserve": self._stand_ins.reserve, **(answerers or {})}
         self._instant: list[tuple[str, Body]] = []
         self._feedback: deque[tuple[str, Body]] = deque()
@@ -92,7 +96,7 @@ class World:
         self._instant.append((agent, body))
 
     def move_to(self, time: Micros) -> list[Decision]:
-        """Run all that comes before `time`. What is due just then waits for that instant's input."""
+        """Run all that comes before `time`. What is due just then waits for its input."""
         while self.now < time:
             self._run_instant()
             self.now = min(self._next_due(time), time)
@@ -174,7 +178,9 @@ class World:
         for letter in output.letters:
             self.post(letter.agent, letter.body)
         for job in output.jobs:
-            if job.kind == "action":
+            if job.kind not in self.answerers and (advised := self._advice.answer(job)):
+                self._feedback.extend(advised)
+            elif job.kind == "action":
                 takes, done = self._stand_ins.act(job)
                 self.post(job.agent, done, takes)
             elif job.kind in self.answerers and (body := self.answerers[job.kind](job)):

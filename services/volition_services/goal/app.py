@@ -1,6 +1,20 @@
-"""The goal service, for a host."""
+"""The goal service: its core, and the runner that takes a review to the model."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
 
 from volition_services.goal.core import GoalCore
-from volition_shared.service import Service
+from volition_services.goal.review import REVIEW
+from volition_services.goal.review.runner import review
+from volition_shared.model.adviser import AT_ONCE, Adviser
+from volition_shared.service import Service, SlowWork, Surroundings
 
-SERVICE = Service("goal", GoalCore)
+
+@asynccontextmanager
+async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
+    async with aclosing(Adviser(around)) as adviser:
+        yield SlowWork({REVIEW: partial(review, around, adviser)}, limits={REVIEW: AT_ONCE})
+
+
+SERVICE = Service("goal", GoalCore, slow_work)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from volition_contracts.names import Json, Micros
-from volition_contracts.ring.commands import Abandon, Assign, Control, Deploy
+from volition_contracts.ring.commands import Abandon, Answer, Assign, Control, Deploy
 from volition_contracts.ring.events import Belief, Entity, Observed, Reading, Scheduled
 from volition_contracts.ring.feedback import JobDone, Pursue, Report, Withdraw
 from volition_contracts.ring.frame import Event, Moment
@@ -65,6 +65,8 @@ class GoalMind(Reasoner):
             case Scheduled() | Assign() | Abandon() | Pursue() | Withdraw() | Report():
                 self._later.append(event)
                 return False
+            case Answer():
+                return not self.review.proposals.answer(event)
             case Deploy():
                 self._redeploy(event)
             case Control():

@@ -5,9 +5,11 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from volition_services.intention.core import IntentionCore
-
+from volition_services.intention.improvising import IMPROVISE
+from volition_services.intention.improvising.runner import improvise
 from volition_services.intention.reserving import reserve_quotas
 from volition_services.intention.transports.runner import ActionRunner
+from volition_shared.model.adviser import AT_ONCE, Adviser
 from volition_shared.secrets import redact_logs
 from volition_shared.service import Service, SlowWork, Surroundings
 
@@ -15,16 +17,19 @@ from volition_shared.service import Service, SlowWork, Surroundings
 @asynccontextmanager
 async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
     redact_logs()
-    actions = ActionRunner(around)
+    actions, adviser = ActionRunner(around), Adviser(around)
     try:
         yield SlowWork(
             runners={
                 "action": actions,
                 "reserve": partial(reserve_quotas, around),
-            }
+                IMPROVISE: partial(improvise, around, adviser),
+            },
+            limits={IMPROVISE: AT_ONCE},
         )
     finally:
         await actions.close()
+        await adviser.aclose()
 
 
 SERVICE = Service("intention", IntentionCore, slow_work)

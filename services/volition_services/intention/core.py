@@ -19,7 +19,7 @@ from volition_contracts.ring.frame import Event, Moment
 from volition_contracts.ring.lessons import Posterior
 from volition_services.intention import approvals, attempts, clocks, cursors, explanation
 from volition_services.intention.actions import Actions
-from volition_services.intention.improvising import Improviser
+from volition_services.intention.improvising import IMPROVISE, Improviser
 from volition_services.intention.inbox import Inbox
 from volition_services.intention.limits import Limits
 from volition_services.intention.pursuits import Pursuits
@@ -123,6 +123,8 @@ class IntentionMind(Reasoner):
                 self.actions.time_passed(self.actions.open_[action])
             case ("quota", name):
                 self.limits.expire(name)
+            case (word, activation) if word == IMPROVISE:
+                self.improviser.release(activation)
             case (word, *watcher) if word == WAKE:
                 self.watches.wake(tuple(watcher))
                 self.wake_stale()

@@ -19,6 +19,7 @@ from volition_shared.core import Job
 from volition_shared.lessons import PlanRecord, episode_id
 from volition_shared.mind import Mind, Partition, Stored, load
 from volition_shared.mind.timers import TimerKey
+from volition_shared.procedures import Improvised, remember
 from volition_shared.records import SEPARATOR, DecisionRecord, join_key, sortable
 
 
@@ -134,6 +135,10 @@ class Learner(Mind):
             standing = self.standings.setdefault(subject, Standing())
             standing.add(outcome.status == "succeeded", outcome.cause)
             self.save("standings", subject, standing)
+        if outcome.improvised is not None:
+            tried = load(Improvised, outcome.improvised)
+            for name in remember(self.procedures, tried, outcome.status == "succeeded"):
+                self.save("procedures", name, self.procedures.get(name))
         self.reflection.outcome(outcome.cause)
 
     def _summary_of(self, decision: str) -> str:

@@ -20,6 +20,8 @@ def of_outcome(id: str, at: Micros, outcome: Outcome, program: Program, said: st
         parts.append(f"Goal: {goal.spec.description}")
     if plan is not None and plan.spec.description and not (goal and goal.triggered):
         parts.append(f"Plan: {plan.spec.description}")
+    if outcome.improvised is not None:
+        parts.append(f"Improvised plan: {outcome.improvised['plan'].get('description', '')}")
     if outcome.actions:
         parts.append(f"Actions: {', '.join(dict.fromkeys(outcome.actions))}.")
     if goal is not None and goal.spec.context:

@@ -1,0 +1,66 @@
+"""Stands in for the model and for the pool of experience, where there is no I/O."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+
+from volition_contracts.names import Json
+from volition_contracts.ring.feedback import JobDone
+from volition_contracts.ring.intake import Body
+from volition_contracts.ring.lessons import BudgetSpent, Pooled
+from volition_services.learning.sharing import POOL, for_each_member
+from volition_shared.clock import DAY
+from volition_shared.core import Job
+from volition_shared.mind import load
+from volition_shared.model.drafting import draft_key
+from volition_shared.model.jobs import NO_MODEL, OVER_BUDGET
+
+_NOT_RECORDED = "the recording holds no answer to this"
+_CAN_DO_WITHOUT = ("review", "reflect")
+_USES = ("extract", "improvise", *_CAN_DO_WITHOUT)
+
+
+class Advice:
+    """It answers from the `model_call` lines of an export, which it matches by their content."""
+
+    def __init__(self, calls: Iterable[Json] = ()) -> None:
+        self._answers: dict[tuple[str, str], deque[Json]] = defaultdict(deque)
+        self._pools: dict[str, dict[str, Pooled]] = defaultdict(dict)
+        last_tries = {str(call.get("job")): call for call in calls}
+        for call in last_tries.values():
+            self._answers[str(call.get("use")), str(call.get("answer_key"))].append(call)
+
+    def answer(self, job: Job) -> list[tuple[str, Body]]:
+        """What to send to which agent. It is empty for a job that is somebody else's to do."""
+        if job.kind == POOL:
+            return [*self._pool(job), (job.agent, JobDone(job.id, "ok"))]
+        if job.kind == "action" and self._answers:
+            call = self._next("draft", draft_key(job.payload["action"], job.payload["args"]))
+            return [(job.agent, body) for body in _as_recorded(job, call)] if call else []
+        if job.kind not in _USES:
+            return []
+        missing = {"fault": NO_MODEL if job.kind in _CAN_DO_WITHOUT else _NOT_RECORDED}
+        call = self._next(job.kind, job.payload["answer_key"]) or missing
+        return [(job.agent, body) for body in _as_recorded(job, call)]
+
+    def _next(self, use: str, key: str) -> Json:
+        """The same question gets its answers in order, and then the last one again."""
+        calls = self._answers.get((use, key))
+        return calls and (calls.popleft() if len(calls) > 1 else calls[0])
+
+    def _pool(self, job: Job) -> Iterator[tuple[str, Body]]:
+        pool = self._pools[job.payload["file"]]
+        if job.payload["share"] is None:
+            pool.pop(job.agent, None)
+        else:
+            pool[job.agent] = load(Pooled, job.payload["share"])
+        return for_each_member(pool)
+
+
+def _as_recorded(job: Job, call: Json) -> Iterator[Body]:
+    fault = call.get("fault")
+    if fault == OVER_BUDGET:
+        yield BudgetSpent(call["use"], job.at + DAY, job.payload.get("because", []))
+    if fault is None:
+        yield JobDone(job.id, "ok", call.get("result"))
+    else:
+        yield JobDone(job.id, "refused", error=str(fault))
