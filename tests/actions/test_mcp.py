@@ -52,10 +52,9 @@ async def test_an_error_of_the_tool_fails_the_action(bench, remote):
 
 
 async def test_a_tool_that_outlasts_the_timeout_is_cut_off(bench, remote, tmp_path):
-    await bench.run(remote, {"name": "warm"}, name="draft")
     args = {"pid_file": str(tmp_path / "pid")}
-    done = await bench.run(remote | {"timeout": "3s"}, args, name="dawdle")
-    assert (done.outcome, done.error) == ("cut_off", "timed out after 3s")
+    done = await bench.run(remote | {"timeout": "500ms"}, args, name="dawdle")
+    assert (done.outcome, done.error) == ("cut_off", "timed out after 500ms")
 
 
 async def test_a_server_does_not_outlive_a_call_that_is_given_up(bench, tmp_path: Path):

@@ -83,7 +83,7 @@ async def test_a_result_is_bounded_json(run, which, cause):
 
 
 async def test_a_function_that_blocks_is_cut_off_and_its_late_result_follows(run, bench, tmp_path):
-    done = await run("blocks", {"until": str(tmp_path / "go")}, timeout="1s")
+    done = await run("blocks", {"until": str(tmp_path / "go")}, timeout="3s")
     assert (done.outcome, bench.letters) == ("cut_off", [])
     (tmp_path / "go").touch()
     await eventually(lambda: bench.letters)

@@ -10,6 +10,7 @@ from volition_contracts.definition.agent import Definition
 from volition_contracts.definition.fields import Secret
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Deploy
+from volition_shared.clock import SECOND, parse_span
 from volition_shared.permissions import Permissions
 from volition_shared.secrets import as_secret
 from volition_shared.service import Surroundings
@@ -59,8 +60,7 @@ class Call:
     deploy: Deploy
     definition: Definition
     around: Surroundings
-    begin: Callable[[], Awaitable[None]]
-    """Await it just before the effect. It claims the try, and raises if another runner has."""
+    claim: Callable[[], Awaitable[None]]
     timer: asyncio.Timeout | None = None
     running: asyncio.Future[Json] | None = None
     """Work that outlives the timeout, and may give a late result."""
@@ -80,6 +80,19 @@ class Call:
     @property
     def allowed(self) -> Permissions:
         return Permissions(self.around.settings, self.tenant, self.deploy.trusted)
+
+    async def begin(self) -> None:
+        """Await it just before the effect. It claims the try, and raises if another runner has.
+
+        Getting ready had a timeout of its own; the effect's starts now.
+        """
+        await self.claim()
+        self.start_timer()
+
+    def start_timer(self, at_least: Micros = 0) -> None:
+        if self.timer is not None and not self.timer.expired():
+            seconds = max(parse_span(self.spec.timeout).nominal, at_least) / SECOND
+            self.timer.reschedule(asyncio.get_running_loop().time() + seconds)
 
     def stop_timer(self) -> None:
         """The outcome is known, so a slow goodbye must not turn it into a timeout."""

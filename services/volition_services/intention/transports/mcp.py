@@ -16,6 +16,7 @@ from volition_services.intention.transports.call import (
     RefusedError,
     UntouchedError,
 )
+from volition_shared.clock import SECOND
 from volition_shared.secrets import redact
 
 if TYPE_CHECKING:
@@ -24,10 +25,12 @@ if TYPE_CHECKING:
 
 KEY_FIELD = "volition/key"
 """Where in a request's `_meta` a tool finds the action's key."""
+_STARTUP = 30 * SECOND
 _LAST_WORDS = 64 * 1024
 
 
 async def perform(call: Call) -> Json:
+    call.start_timer(at_least=_STARTUP)
     # The library takes about a second to import, which only agents that use it should pay.
     await asyncio.to_thread(importlib.import_module, "mcp")
     from mcp import MCPError, types

@@ -16,7 +16,7 @@ from volition_services.intention.transports.call import ActionError, Call
 from volition_services.intention.transports.claims import KEPT, Claim
 from volition_services.intention.transports.results import UnfitResultError, fit, one_line
 from volition_services.intention.transports.table import TRANSPORTS
-from volition_shared.clock import SECOND, parse_span, spell
+from volition_shared.clock import spell
 from volition_shared.core import Job
 from volition_shared.permissions import NotAllowedError
 from volition_shared.secrets import MissingSecretError
@@ -76,7 +76,7 @@ class ActionRunner:
             deploy=deploy,
             definition=_definition(deploy.definition),
             around=self._around,
-            begin=claim.take,
+            claim=claim.take,
         )
 
     def _later(self, work: Coroutine[None, None, None]) -> None:
@@ -110,9 +110,10 @@ async def _attempt(job: Job, call: Call, claim: Claim) -> JobDone:
     perform = TRANSPORTS.get(call.spec.via)
     if perform is None:
         return JobDone(job.id, "refused", error=f"no runner carries out `via: {call.spec.via}`")
-    timer = call.timer = asyncio.timeout(parse_span(call.spec.timeout).nominal / SECOND)
+    timer = call.timer = asyncio.timeout(None)
     try:
         async with timer:
+            call.start_timer()
             result = await perform(call)
     except Exception as error:
         log.debug("action %s, try %s", call.action, job.id, exc_info=True)
@@ -120,7 +121,7 @@ async def _attempt(job: Job, call: Call, claim: Claim) -> JobDone:
             return _failed(job.id, error, begun=claim.held)
         if claim.held:
             return JobDone(job.id, "cut_off", error=f"timed out after {call.spec.timeout}")
-        return JobDone(job.id, "untouched", error=f"could not start within {call.spec.timeout}")
+        return JobDone(job.id, "untouched", error="timed out before it could begin")
     return _succeeded(job.id, result)
 
 
