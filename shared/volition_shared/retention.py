@@ -13,8 +13,16 @@ from volition_shared.store.protocol import Store
 
 IN_ORDER_OF_TIME = ("inputs", "decisions", "episodes", "dead_letters")
 LOGS = (*IN_ORDER_OF_TIME, "history", "past_goals", "past_intentions", "receipts")
-KNOWLEDGE = ("agents", "beliefs")
-WORK = ("goal_vigils", "goal_occasions", "goals", "intentions", "actions")
+KNOWLEDGE = ("agents", "beliefs", "entities")
+WORK = (
+    "goal_vigils",
+    "goal_occasions",
+    "goals",
+    "intention_inbox",
+    "intention_pursuits",
+    "intentions",
+    "actions",
+)
 """The documents of these two groups are live, and keep their causes. Work moves from left to
 right, so that reading in this order misses none."""
 LONGEST_CHAIN = 1_000
@@ -62,8 +70,7 @@ def _is_kept(old: Write, kept: set[Cause]) -> bool:
 def _causes(doc: dict[str, Json]) -> Iterator[str]:
     """Of a live document, an input, or a decision's data."""
     for part in (doc, doc.get("deploy") or {}, *(doc.get("beliefs") or ())):
-        if cause := part.get("cause"):
-            yield cause
+        yield from filter(None, (part.get("cause"), part.get("last")))
         for field in ("because", "evidence", "held_by"):
             yield from part.get(field) or ()
 

@@ -1,11 +1,13 @@
 """What retention deletes and keeps, in every store."""
 
 import random
+from importlib import import_module
 
 from volition_shared.clock import DAY
-from volition_shared.core import Write
+from volition_shared.core import RING, Write
+from volition_shared.program import Programs
 from volition_shared.records import input_id, join_key, sortable
-from volition_shared.retention import retain
+from volition_shared.retention import KNOWLEDGE, LOGS, WORK, retain
 from volition_shared.store.memory import MemoryStore
 from volition_shared.store.protocol import Checkpoint, Lane
 
@@ -84,3 +86,10 @@ async def test_a_chain_with_no_end_is_kept_only_as_far_as_why_goes():
     chain = [an_input(number, because=[input_id(number - 1)]) for number in range(1, 1501)]
     counter = Write("beliefs", "t", "a", "count", {"evidence": [input_id(1500)]})
     assert await left_of(MemoryStore(), chain, [counter]) == chain[-1001:]
+
+
+def test_retention_knows_every_log_that_a_core_writes_and_names_no_other_collection():
+    services = (import_module(f"volition_services.{name}.app").SERVICE for name in RING)
+    cores = [service.core(Programs()) for service in services]
+    assert set(LOGS) == {name for core in cores for name in core.logs}
+    assert {*KNOWLEDGE, *WORK} <= {name for core in cores for name in core.state}

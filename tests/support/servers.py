@@ -179,7 +179,7 @@ class MongoServer(Server):
         return [
             self._program,
             *("--bind_ip", LOOPBACK, "--port", str(self.port), "--dbpath", str(self.data)),
-            *("--nounixsocket", "--quiet", "--wiredTigerCacheSizeGB", "0.5"),
+            *("--nounixsocket", "--wiredTigerCacheSizeGB", "0.5"),
             *("--setParameter", "diagnosticDataCollectionEnabled=false"),
             *self.options,
         ]
