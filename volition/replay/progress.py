@@ -8,7 +8,7 @@ from volition.cli.terminal import plain
 from volition_contracts.names import Micros
 from volition_shared.clock import to_iso
 
-_QUIET_SECONDS = 2
+_QUIET_SECONDS = 1
 _LOG_SECONDS = 10
 _SCREEN_SECONDS = 0.2
 

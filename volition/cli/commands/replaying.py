@@ -1,5 +1,8 @@
 """`replay`: try an agent on recorded input."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -57,21 +60,33 @@ def replay(
     as_json: Annotated[bool, Option("--json", help="Print JSON Lines.")] = False,
 ) -> None:
     """Run recorded input on a virtual clock. No action is really carried out."""
-    from volition.replay.session import Request, carry_out
+    with _seldom_collecting():
+        from volition.replay.session import Request, carry_out
 
-    request = Request(
-        agent=agent,
-        other=diff,
-        files=input_files(inputs, source),
-        encoding=encoding,
-        start=start,
-        until=until,
-        params=key_values(param, "--param"),
-        other_params=key_values(diff_param, "--diff-param"),
-        stubs=stubs,
-        seed=seed,
-        report=report,
-        beliefs=beliefs,
-        as_json=as_json,
-    )
-    raise typer.Exit(carry_out(request))
+        request = Request(
+            agent=agent,
+            other=diff,
+            files=input_files(inputs, source),
+            encoding=encoding,
+            start=start,
+            until=until,
+            params=key_values(param, "--param"),
+            other_params=key_values(diff_param, "--diff-param"),
+            stubs=stubs,
+            seed=seed,
+            report=report,
+            beliefs=beliefs,
+            as_json=as_json,
+        )
+        raise typer.Exit(carry_out(request))
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Every row stays in memory to the end, and the collector would walk them again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

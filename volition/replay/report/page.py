@@ -79,7 +79,9 @@ def _tiles(first: Outcome, other: Outcome | None, differences: list[Difference])
         tiles.append(tile(label, first.counts[kind], note))
     if other:
         kinds = Counter(each.kind for each in differences)
-        note = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
+        note = ", ".join(
+            f"{count:,}\N{NO-BREAK SPACE}{kind}" for kind, count in sorted(kinds.items())
+        )
         tiles.append(tile("Differences", len(differences), note))
     return tag("dl", tiles, class_="tiles")
 

@@ -8,7 +8,7 @@ from volition_contracts.names import Micros
 from volition_shared.clock import DAY, HOUR, MINUTE, SECOND, to_datetime, to_micros
 
 WIDTH = 1000
-_TICKS = 7
+_TICKS = 8
 _STEPS = (
     *(n * unit for unit in (SECOND, MINUTE) for n in (1, 2, 5, 10, 15, 30)),
     *(n * HOUR for n in (1, 2, 3, 6, 12)),
