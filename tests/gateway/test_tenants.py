@@ -7,6 +7,7 @@ import pytest
 from tests.support.gateway import ONCALL, Live, command, eventually, fact, refused
 from volition.agent import Agent
 from volition_services.gateway.app import BindingError, check_binding, create_app
+from volition_services.gateway.tenancy import Patience
 from volition_shared import user_code
 from volition_shared.program import Programs
 from volition_shared.service import OverloadedError, Surroundings, UnavailableError
@@ -28,6 +29,7 @@ def keyed(tmp_path_factory):
     deploys = {"operators": Agent.from_dict(ONCALL).deployment()}
     with Live(settings, deploys=deploys, tenant="acme") as server:
         server.key("acme")
+        server.runtime.front.gateway.state.patience = Patience(effect=60, lag=0)
         yield server
 
 
@@ -85,7 +87,7 @@ def test_two_tenants_with_the_same_names_see_nothing_of_each_other_on_any_route(
         [waiting] = agent.awaited("approvals")
         names[tenant] = {"id": waiting["decision"], "key": waiting["key"]}
     north, south = agents["north"], agents["south"]
-    queries = {"recall": "?text=cpu", "why-not": "?subject=a", "stream": "?follow=false"}
+    queries = {"why-not": "?subject=a", "stream": "?follow=false"}
     for ids in names.values():
         seen = ""
         for method, template, path in operations(keyed, agent="twin", goal="up", **ids):

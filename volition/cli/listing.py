@@ -92,14 +92,16 @@ def clauses(tested: Iterable[Clause], margin: str = "  ") -> None:
             say(f"{margin}    {plain(part.text)} = {value}")
 
 
-def tree(node: Cause, agent: str, head: str = "", margin: str = "") -> None:
+def tree(node: Cause, above: Cause | None = None, head: str = "", margin: str = "") -> None:
+    """The agent and the definition's version are shown where they change."""
+    agent, version = (above.agent, above.version) if above else (node.agent, None)
     label = node.type if node.kind == "decision" and node.type else node.kind
     asides = [
         cell(node.time) if node.time else "",
         f"agent {node.agent}" if node.agent != agent else "",
         f"id {node.observation_id}" if node.observation_id else "",
         f"from {node.source}" if node.source else "",
-        f"definition {node.version}" if node.version else "",
+        f"definition {node.version}" if node.version not in (None, version) else "",
         node.id,
     ]
     aside = styled(plain(f"({', '.join(filter(None, asides))})"), dim=True)
@@ -118,4 +120,4 @@ def tree(node: Cause, agent: str, head: str = "", margin: str = "") -> None:
         say(inner + plain(f"more causes: volition why {node.agent} {node.id}"))
     for cause in node.causes:
         last = cause is node.causes[-1]
-        tree(cause, agent, margin + ("└─ " if last else "├─ "), margin + ("   " if last else "│  "))
+        tree(cause, node, margin + ("└─ " if last else "├─ "), margin + ("   " if last else "│  "))

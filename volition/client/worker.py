@@ -55,7 +55,7 @@ class Worker:
         requests = DecisionStream(self._connection, self._agent, only, position, follow=True)
         try:
             async for request in requests:
-                self._offer(tasks, request, getattr(request.data, "attempt", 0))
+                self._offer(tasks, request, getattr(request.data, "attempt", 1))
         finally:
             await requests.aclose()
 
@@ -67,7 +67,6 @@ class Worker:
                 async for action in self._connection.items(path, status="running"):
                     if self._wants(action["action"], action["key"], action["attempt"]):
                         found = await self._call("GET", "decisions", action["decision"])
-                        found["data"]["attempt"] = action["attempt"]
                         self._offer(tasks, Decision.model_validate(found), action["attempt"])
             except ClientError as error:
                 if not error.passing and error.status != 404:
@@ -94,6 +93,7 @@ class Worker:
                 taken = await self._call("POST", "actions", key, "claim", body=claim)
                 if (key, taken["attempt"]) not in self._settled:
                     self._settle(key, taken["attempt"])
+                    request.data = request.data.model_copy(update={"attempt": taken["attempt"]})
                     await self._report(key, await self._perform(request))
         except ClientError as error:
             if error.status not in (404, 409):

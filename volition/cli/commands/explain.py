@@ -28,7 +28,7 @@ def why(
     if as_json:
         listing.emit(explanation)
     else:
-        listing.tree(explanation.tree, explanation.tree.agent)
+        listing.tree(explanation.tree)
 
 
 @commands.command("why-not")

@@ -100,6 +100,8 @@ def run_plan(
     from volition.cli.timeline import say
     from volition_contracts.names import NAME_PATTERN
 
+    if about is not None and ":" not in about:
+        stop(f"{about} is not a subject like host:web1; for a dry run, write --dry-run")
     entity, args = either(about, subject), key_values(arg, "--arg")
     # Only the spelling tells a file from an agent, so a missing file never runs a live plan.
     if not re.fullmatch(NAME_PATTERN, agent):

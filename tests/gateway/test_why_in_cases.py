@@ -1,0 +1,46 @@
+"""Every action of the reference scenarios, traced on a simulation's own documents."""
+
+from volition.scenarios.preparing import prepare
+from volition.simulation import World
+from volition_contracts.ring.intake import Observe
+from volition_services.gateway.tenancy import parse
+from volition_services.gateway.why import explain
+from volition_shared.agentfile import read_documents
+from volition_shared.records import InputRecord
+
+
+def play(scenario):
+    script = prepare(scenario, {})
+    world, made = World(script.calendar.start, recording=True), []
+    for name, player in script.players.items():
+        world.deploy(name, player.deploy, player.stubs)
+    for time, heard in script.instants.items():
+        made += world.move_to(time)
+        for name, observations in heard.items():
+            world.send(name, Observe(observations))
+    made += world.run(script.until)
+    record = {(decision.agent, decision.id): decision for decision in made}
+    for write in world.core("perception").changes().writes:
+        if write.collection == "inputs":
+            record[write.agent, write.key] = parse(InputRecord, write.doc)
+
+    async def lookup(agent, cause):
+        return record.get((agent, cause))
+
+    return made, lookup
+
+
+async def test_why_of_every_action_ends_at_an_observation_a_schedule_or_a_command(shared_dir):
+    traced = 0
+    for file in sorted((shared_dir / "cases").glob("*.yaml")):
+        for scenario in read_documents(file):
+            made, lookup = play(scenario)
+            for action in (decision for decision in made if decision.type.startswith("action.")):
+                found = await explain(action.agent, action.id, lookup)
+                ends = {origin.kind for origin in found.origins}
+                case = scenario.value["name"], action.data.summary
+                assert found.complete, case
+                assert ends, case
+                assert ends <= {"observation", "schedule", "command"}, case
+                traced += 1
+    assert traced > 37
