@@ -1,7 +1,7 @@
 """Time is an input: what an outage, a second replica or a shadow must not change."""
 
 import json
-from dataclasses import dataclass
+from contextlib import AsyncExitStack
 
 import pytest
 
@@ -12,16 +12,34 @@ from volition import Agent
 from volition.runtime import start
 from volition.runtime.system import wall_clock
 from volition_contracts.ring.intake import Letter, Observe
-from volition_shared.clock import MINUTE
+from volition_shared.bus.protocol import Stored
+from volition_shared.clock import DAY, MINUTE
 from volition_shared.core import RING
 
 
-@dataclass
 class Clock:
-    ahead: int = 0
+    """The wall clock, which a test can put forward."""
 
-    def __call__(self) -> int:
-        return wall_clock() + self.ahead
+    def __init__(self):
+        self._leaps = [(0, 0)]
+
+    def put_forward_to(self, ahead):
+        self._leaps.append((wall_clock(), ahead))
+
+    def reading_at(self, real):
+        return real + max(ahead for since, ahead in self._leaps if since <= real)
+
+    def __call__(self):
+        return self.reading_at(wall_clock())
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+def shift_what_nats_stamps(monkeypatch, clock):
+    monkeypatch.setattr(Stored, "time", property(lambda it: clock.reading_at(it[3].nanos // 1000)))
 
 
 def running(settings, services=RING, **options):
@@ -58,15 +76,18 @@ def asker(name):
     )
 
 
-async def test_after_a_twenty_minute_outage_the_past_is_judged_as_it_happened(embedded):
-    clock = Clock()
+async def test_after_a_twenty_minute_outage_the_past_is_judged_as_it_happened(
+    settings, clock, monkeypatch
+):
+    if settings.nats_url:
+        shift_what_nats_stamps(monkeypatch, clock)
     async with running(
-        embedded, agents=[asker("prompt"), asker("late"), watcher()], now=clock
+        settings, agents=[asker("prompt"), asker("late"), watcher()], now=clock
     ) as up:
         for name in ("prompt", "late"):
             await observe(up, name, {"type": "question"})
             await found(up, name, "action.requested")
-    async with running(embedded, [], now=clock) as only_the_intake:
+    async with running(settings, [], now=clock) as only_the_intake:
         for minute, agent, item in [
             (3, "watcher", reading("healed", 95)),
             (4, "watcher", reading("still", 95)),
@@ -74,10 +95,10 @@ async def test_after_a_twenty_minute_outage_the_past_is_judged_as_it_happened(em
             (12, "watcher", reading("healed", 20)),
             (15, "late", {"type": "reply"}),
         ]:
-            clock.ahead = minute * MINUTE
+            clock.put_forward_to(minute * MINUTE)
             await observe(only_the_intake, agent, item)
-    clock.ahead = 20 * MINUTE
-    async with running(embedded, now=clock) as up:
+    clock.put_forward_to(20 * MINUTE)
+    async with running(settings, now=clock) as up:
 
         async def actions(agent, last):
             await found(up, agent, last)
@@ -112,21 +133,27 @@ async def test_on_the_stack_a_breach_that_healed_during_an_outage_restarts_nothi
 
 
 @pytest.mark.servers
-async def test_a_schedule_runs_once_however_many_replicas_there_are(stack):
+async def test_a_schedule_runs_once_however_many_replicas_there_are(stack, clock, monkeypatch):
+    shift_what_nats_stamps(monkeypatch, clock)
     agent = Agent.from_dict(
         {
             "agent": "clerk",
-            "goals": {"report": {"cron": "* * * * * */2"}},
+            "goals": {"report": {"cron": "0 0 * * *"}},
             "plans": {"write": {"goal": "report", "steps": [{"do": "write"}]}},
             "actions": {"write": {}},
         }
     )
-    async with running(stack, agents=[agent]) as one, running(stack):
-        already = len(await logged(one, "goal.activated", "clerk", "default"))
-        await found(one, "clerk", "goal.activated", already + 2)
+    async with AsyncExitStack() as active:
+        await active.enter_async_context(running(stack, agents=[agent], now=clock))
+        async with running(stack, now=clock) as second:
+            clock.put_forward_to(DAY)
+            await found(second, "clerk", "goal.completed")
+            await active.aclose()
+            clock.put_forward_to(2 * DAY)
+            await found(second, "clerk", "goal.completed", 2)
     heard = await published(stack.nats_url, stack.prefix)
-    times = [each["time"] for each in heard if each["type"] == "goal.activated"]
-    assert len(times) == len(set(times)) >= 2
+    days = [each["time"] for each in heard if each["type"] == "goal.activated"]
+    assert len(days) == len(set(days)) == 2
 
 
 async def test_a_shadow_decides_on_live_input_and_carries_out_nothing(settings):
