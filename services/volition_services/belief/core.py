@@ -78,7 +78,8 @@ class BeliefMind(Reasoner):
         self.set_belief(new)
         if (listener := cast(BeliefCore, self.partition).listener) is not None:
             listener(self.agent, self.now, new)
-        if (declared.kind, declared.predicate) in self.outlook.needs.beliefs or (self.program.definition.review is not None and effect in _CHANGES):
+        reviewed = self.program.definition.review is not None and effect in _CHANGES
+        if reviewed or (declared.kind, declared.predicate) in self.outlook.needs.beliefs:
             self.emit(new)
         if not new.derived and (declared.expires or declared.spec.min_confidence):
             self._arm(new, declared)
