@@ -136,6 +136,15 @@ async def test_an_input_that_breaks_a_core_is_reported_and_those_behind_it_go_on
         assert "poison" in error["data"]["input"]
 
 
+async def test_a_moment_or_letter_that_breaks_its_contract_is_reported_and_blocks_nothing(embedded):
+    async with relaying(embedded) as runtime:
+        await send(runtime, {"n": 1}, {"n": 2, "garble": "belief"}, {"n": 3, "lap": True})
+        await abouts(runtime, "action.requested", 1)
+        assert await abouts(runtime, "goal.activated", 2) == [1, 3]
+        details = [each["data"]["detail"] for each in await logged(runtime, "error")]
+        assert len(details) == 2 and all("breaks its contract" in each for each in details)
+
+
 async def test_slow_work_holds_up_neither_the_ring_nor_another_tenant(embedded):
     release, running = asyncio.Event(), []
 

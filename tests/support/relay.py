@@ -9,6 +9,7 @@ deciding service's own count:
 | `lap: true`    | `action.requested`, once a letter has been round the ring             |
 | `job: true`    | `action.succeeded`, once a runner has answered                        |
 | `after: µs`    | `goal.overdue`, from a timer of the intention service                 |
+| `garble: NAME` | none: that service sends on what its contracts do not allow           |
 | `poison: NAME` | none: that service raises                                             |
 """
 
@@ -106,6 +107,9 @@ class Relay:
     def _observed(self, moment: Moment, data: dict, count: int) -> None:
         if data.get("poison") == self.name:
             raise ZeroDivisionError("poisoned")
+        if data.get("garble") == self.name:
+            moment.inputs = "many"
+            self._output.letters.append(Letter(moment.tenant, moment.agent, Receipt(None)))
         if self.name == "goal":
             self._decide(moment, "goal.activated", data.get("n"))
         if self.name != "intention":

@@ -1,11 +1,12 @@
 """The soft limit: how much each tenant may have waiting before its observations are refused."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping
 from time import monotonic
 
 from volition_contracts.names import Micros
 from volition_shared.host.entry import Cursor, Heard
-from volition_shared.host.lanes import PERCEPTION, all_lanes, before, label
+from volition_shared.host.lanes import PERCEPTION, all_lanes, before, label, partition_of
 from volition_shared.host.site import Site
 from volition_shared.service import OverloadedError
 from volition_shared.store.protocol import StoreUnavailableError
@@ -21,19 +22,22 @@ class Backlog:
     def __init__(self, site: Site, limit: int) -> None:
         self._site = site
         self._limit = limit
-        self._admitted: deque[tuple[Micros, str, int]] = deque()
+        self._admitted: dict[int, deque[tuple[Micros, str, int]]] = defaultdict(deque)
+        """By partition, so that one that is held up counts only against its own agents."""
         self._by_tenant: Counter[str] = Counter()
         self._in_intake = 0
         self._looked = monotonic()
 
-    async def admit(self, tenant: str, weight: int) -> None:
-        """Raises `OverloadedError`. One request may pass the limit, if it starts below it."""
+    async def admit(self, tenant: str, weights: Mapping[str, int]) -> None:
+        """By agent. Raises `OverloadedError`; a request that starts below the limit may pass it."""
         if monotonic() - self._looked > (_LOOK_EVERY if self._refusal(tenant) else _LOOK_ANYWAY):
             await self._look()
         if refusal := self._refusal(tenant):
             raise OverloadedError(refusal)
-        self._admitted.append((self._site.now(), tenant, weight))
-        self._by_tenant[tenant] += weight
+        for agent, weight in weights.items():
+            partition = partition_of(tenant, agent, self._site.partitions)
+            self._admitted[partition].append((self._site.now(), tenant, weight))
+            self._by_tenant[tenant] += weight
 
     def _refusal(self, tenant: str) -> str | None:
         own = self._by_tenant[tenant]
@@ -61,13 +65,15 @@ class Backlog:
         except StoreUnavailableError:
             return
         self._in_intake = await site.bus.waiting(cursors[PERCEPTION].position)
-        lagging = [cursors[PERCEPTION].clock] if self._in_intake else []
+        taken = cursors[PERCEPTION].clock if self._in_intake else began
+        settled = dict.fromkeys(self._admitted, taken)
         for lane, cursor in cursors.items():
-            if lane != PERCEPTION:
+            if lane != PERCEPTION and lane.partition in settled:
                 heard = cursor.heard.get(label(before(lane)), Heard())
                 if heard.number < cursors[before(lane)].sent.get(label(lane), 0):
-                    lagging.append(cursor.clock)
-        settled = min(lagging, default=began)
-        while self._admitted and self._admitted[0][0] < settled:
-            _, tenant, weight = self._admitted.popleft()
-            self._by_tenant -= Counter({tenant: weight})
+                    settled[lane.partition] = min(settled[lane.partition], cursor.clock)
+        for partition, admitted in self._admitted.items():
+            while admitted and admitted[0][0] < settled[partition]:
+                _, tenant, weight = admitted.popleft()
+                self._by_tenant[tenant] -= weight
+        self._by_tenant = +self._by_tenant

@@ -8,11 +8,12 @@ from typing import Protocol
 
 from pydantic import TypeAdapter
 
+from volition_contracts.ring.frame import Frame, Moment
 from volition_contracts.ring.intake import Body, Letter, Published
 from volition_shared.bus import subjects
 from volition_shared.bus.protocol import Message, Reader, Stored
 from volition_shared.core import IntakeCore, RingCore
-from volition_shared.host.encoding import decode_as
+from volition_shared.host.encoding import decode, decode_as
 from volition_shared.host.entry import Cursor, Heard, Packet
 from volition_shared.host.lanes import PERCEPTION, all_lanes, before, label, labelled, stage
 from volition_shared.host.log import STEP_BYTES, refill
@@ -24,6 +25,7 @@ from volition_shared.store.protocol import Lane
 
 log = logging.getLogger(__name__)
 
+_MOMENT = TypeAdapter(Moment)
 _LETTER = TypeAdapter(Letter)
 _LETTERS = TypeAdapter(list[Letter])
 _BUFFER_BYTES = 4 * STEP_BYTES
@@ -73,7 +75,7 @@ class RingInlet:
             return None
         fed, turn = Fed(), monotonic()
         for packet in packets:
-            frame = decode_as(FRAME, packet.payload)
+            frame = self._frame(packet)
             for index, moment in enumerate(frame.moments):
                 key = (packet.number, index)
                 if key in self._quarantine.suspects:
@@ -100,6 +102,16 @@ class RingInlet:
         if self._announced > packets[-1].number:
             self._arrived.set()
         return fed
+
+    def _frame(self, packet: Packet) -> Frame:
+        try:
+            return decode_as(FRAME, packet.payload)
+        except ValueError:
+            plain = decode(packet.payload)
+        frame = Frame.model_validate(plain | {"moments": []})
+        key = f"frame {packet.number}"
+        frame.moments = self._quarantine.sift(_MOMENT, plain["moments"], frame.clock, key)
+        return frame
 
     async def _next(self, heard: Heard) -> list[Packet]:
         packets: list[Packet] = []
@@ -197,11 +209,18 @@ class IntakeInlet:
             store = self._site.store
             packets = await refill(store, labelled(sender), PERCEPTION, heard, packet.number)
         for each in packets:
-            for index, letter in enumerate(decode_as(_LETTERS, each.payload)):
+            for index, letter in enumerate(self._letters(each, sender, cursor)):
                 key = (sender, each.number, index)
                 self._receive(cursor, stored, key, letter.tenant, letter.agent, letter.body)
             cursor.heard[sender] = Heard(each.number, each.entry)
         return not packets or packets[-1].number >= packet.number
+
+    def _letters(self, packet: Packet, sender: str, cursor: Cursor) -> list[Letter]:
+        try:
+            return decode_as(_LETTERS, packet.payload)
+        except ValueError:
+            key = f"{sender} {packet.number}"
+            return self._quarantine.sift(_LETTER, decode(packet.payload), cursor.clock, key)
 
     def _receive(
         self,

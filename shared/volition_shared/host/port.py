@@ -1,7 +1,7 @@
 """The way into a running system, for the gateway and for slow work."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -35,7 +35,7 @@ class HostPort:
     async def submit(self, letters: Sequence[Letter]) -> None:
         bus = self._site.bus
         messages: list[Message] = []
-        weights: Counter[str] = Counter()
+        weights: dict[str, Counter[str]] = defaultdict(Counter)
         for letter in letters:
             if self._shadow and isinstance(letter.body, Deploy):
                 actions = list(decode(letter.body.definition.encode()).get("actions") or ())
@@ -44,13 +44,13 @@ class HostPort:
             messages += wrapped
             if isinstance(letter.body, Observe):
                 size = sum(len(message.payload) for message in wrapped)
-                weights[letter.tenant] += max(
+                weights[letter.tenant][letter.agent] += max(
                     len(letter.body.items), size // _BYTES_PER_OBSERVATION
                 )
         if not bus.connected.is_set():
             raise UnavailableError("NATS is away")
-        for tenant, weight in weights.items():
-            await self._backlog.admit(tenant, weight)
+        for tenant, by_agent in weights.items():
+            await self._backlog.admit(tenant, by_agent)
         await bus.store(messages)
 
     async def ask(self, service: ServiceName, question: Question) -> Json:

@@ -1,14 +1,19 @@
-"""Keeping a lane going when one input makes its core raise."""
+"""Keeping a lane going when one input makes its core raise, or breaks its contract."""
 
 from collections.abc import Hashable
 from hashlib import blake2b
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from volition_contracts.decision import Decision, DecisionData
-from volition_contracts.names import Micros
+from volition_contracts.names import Json, Micros
 from volition_contracts.ring.events import Decided
 from volition_contracts.ring.frame import Moment
 from volition_shared.clock import to_datetime
 from volition_shared.core import Output
+
+T = TypeVar("T")
 
 
 class PoisonError(Exception):
@@ -48,6 +53,17 @@ class Quarantine:
             data=DecisionData.model_validate(data),
         )
         self._reports[key] = Moment(tenant, agent, at, [Decided(decision)])
+
+    def sift(self, adapter: TypeAdapter[T], items: list[Json], at: Micros, key: str) -> list[T]:
+        """Of moments or letters that are not all valid, those that are. The rest are reported."""
+        valid = []
+        for index, item in enumerate(items):
+            try:
+                valid.append(adapter.validate_python(item))
+            except ValidationError as error:
+                self.suspects[key, index] = f"it breaks its contract: {error}"
+                self.report((key, index), item["tenant"], item["agent"], item.get("at", at), item)
+        return valid
 
     def add_to(self, output: Output) -> None:
         if not self._reports:
