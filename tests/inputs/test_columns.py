@@ -92,3 +92,12 @@ def test_rows_of_json_are_settled_like_a_column() -> None:
 def test_short_years_that_seem_to_come_first_are_not_taken_for_days() -> None:
     with pytest.raises(InputError, match="may begin with the year"):
         times(["26-01-05", "26-01-06"])
+
+
+def test_day_numbers_are_read_unless_a_spreadsheet_may_have_swapped_them() -> None:
+    assert times(["46027.375", "2026-01-06"]) == ["2026-01-05 09:00:00", "2026-01-06"]
+    assert times(["46143", "13/01/2026"]) == ["46143", "2026-01-13"]
+
+
+def test_full_width_digits_are_numbers() -> None:
+    assert amounts(["－１，２５０．５"]) == [-1250.5]

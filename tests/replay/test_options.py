@@ -140,3 +140,12 @@ def test_a_closed_pipe_ends_it_without_a_traceback() -> None:
         run.stdin.close()
         assert run.stderr.read() == b""
     assert run.returncode == 1
+
+
+def test_a_fact_that_just_misses_a_declared_belief_gets_a_warning() -> None:
+    facts = [{"predicate": name, "value": 95} for name in ("CPU ", "disk")]
+    run = replay(watcher(), write("in.jsonl", [{"subject": "host:web1", "facts": facts}]))
+    assert run.err == (
+        "warning: in.jsonl:1: nothing reads 1 fact about host.CPU , which is not declared; "
+        "did you mean host.cpu?\n"
+    )

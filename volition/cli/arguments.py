@@ -58,7 +58,8 @@ def typed_value(text: str) -> Any:
     import json
     import re
 
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     plain = r"[+-]?(0|[1-9]\d*)?(\.\d+)?(?<=\d)([eE][+-]?\d+)?|(?i:true|false|null)"
     if not re.fullmatch(plain, text.strip()) and not text.lstrip().startswith(("[", "{", '"', "'")):

@@ -31,7 +31,7 @@ def compare(first: list[Decision], other: list[Decision]) -> list[Difference]:
     Decisions are alike if they say the same about the same thing. Ids and wording do not count.
     """
     groups: defaultdict[str, tuple[list[Decision], list[Decision]]] = defaultdict(lambda: ([], []))
-    place = {}
+    place: dict[int, int] = {}
     for side, decisions in enumerate((first, other)):
         for decision in decisions:
             groups[_identity(decision)][side].append(decision)

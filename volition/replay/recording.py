@@ -1,6 +1,5 @@
 """Merges files into one recording: what arrives, and when."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +9,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, TypeAdapter, ValidationError
 
 from volition.cli.arguments import InputFile
+from volition.replay.hearing import types_heard, unheard
 from volition.replay.outcome import counted
 from volition.simulation import DEFAULT_START
 from volition_contracts.names import Json, Micros
@@ -23,7 +23,6 @@ from volition_shared.program import Program
 from volition_shared.sources import time_of
 
 _LONG_SILENCE = 3 * 366 * DAY
-_REVIEWED = ("opportunity_", "problem_", "risk_")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +62,8 @@ def record(
     calls: list[Json] = []
     seen: dict[str, str] = {}
     for name, content, source in files:
-        if source is not None and source not in _heard(program):
-            raise InputError(f"{name}: {unknown_name('source', source, _heard(program))}")
+        if source is not None and source not in types_heard(program):
+            raise InputError(f"{name}: {unknown_name('source', source, types_heard(program))}")
         window = (period.start, period.end)
         found = read_input(
             content, name, program=program, source=source, encoding=encoding, window=window
@@ -75,14 +74,10 @@ def record(
         seen[found.digest] = name
         calls += [item["model_call"] for item in found.items if _is_model_call(item)]
         own = _entries(found, program, params)
-        for warning in (*found.warnings, *_unheard(own, program), *_unanswered(own)):
+        for warning in (*found.warnings, *unheard(found, program), *_unanswered(own)):
             warn(warning)
         entries += own
     return _in_order(entries, calls, period, warn)
-
-
-def _heard(program: Program) -> set[str]:
-    return {*program.sources, *program.started_on, *program.awaited}
 
 
 def _is_model_call(item: Json) -> bool:
@@ -135,22 +130,6 @@ def _command(fields: Json) -> Command:
         raise ValueError(f"in `{where}`: {first['msg']}") from None
     command.cause = ""
     return command
-
-
-def _unheard(entries: list[_Entry], program: Program) -> Iterator[str]:
-    heard, counts, first = _heard(program), Counter[str](), dict[str, str]()
-    for _, origin, item in entries:
-        kind = item.get("type") if isinstance(item, dict) and not item.get("facts") else None
-        if not isinstance(kind, str) or kind in heard:
-            continue
-        if not (program.definition.review and kind.startswith(_REVIEWED)):
-            counts[kind] += 1
-            first.setdefault(kind, origin)
-    for kind, count in counts.most_common(10):
-        yield (
-            f"{first[kind]}: no source, goal or wait hears {counted(count, 'observation')} "
-            f"of {unknown_name('type', kind[:80], heard)}"
-        )
 
 
 def _unanswered(entries: list[_Entry]) -> Iterator[str]:

@@ -75,7 +75,7 @@ def carry_out(request: Request) -> int:
 
 def _players(request: Request) -> list[Player]:
     """A parameter goes to each agent that declares it."""
-    sides = [(request.agent, {})]
+    sides: list[tuple[Path, dict[str, Json]]] = [(request.agent, {})]
     if request.other or request.other_params:
         sides.append((request.other or request.agent, request.other_params))
     agents = [Agent.from_file(path) for path, _ in sides]

@@ -21,7 +21,9 @@ _DRESSED = re.compile(
     re.ASCII,
 )
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}")
-_LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
+_LOOKALIKES = str.maketrans(
+    {"−": "-", "–": "-", "’": "'", "．": ".", "，": ",", "－": "-", "％": "%"}
+)
 _LARGEST_WHOLE = 2**63 - 1
 _LONGEST = 400
 

@@ -24,9 +24,11 @@ def settle_dates(columns: list[Column], sheet: Sheet) -> None:
     for column in columns:
         if "time" not in column.need.uses:
             continue
-        if column.cells and all(_SERIAL.fullmatch(cell.text) for cell in column.cells):
-            _from_serials(column, sheet)
         dates = [(cell, found) for cell in column.cells if (found := _numeric_date(cell.text))]
+        serials = [cell for cell in column.cells if _SERIAL.fullmatch(cell.text)]
+        # Beside such dates, day numbers are those that a spreadsheet read the wrong way round.
+        if serials and not dates:
+            _from_serials(column, serials, sheet)
         surveyed.append((column, dates, column.need.date_order or _evident(column, dates, sheet)))
     elsewhere = {order for _, _, order in surveyed if order}
     for column, dates, order in surveyed:
@@ -82,16 +84,16 @@ def _by_custom(column: Column, dates: Dates, sheet: Sheet) -> DateOrder:
     return "dmy"
 
 
-def _from_serials(column: Column, sheet: Sheet) -> None:
+def _from_serials(column: Column, serials: list[Cell], sheet: Sheet) -> None:
     def spelt(cell: Cell) -> str:
         seconds = round(read_number(cell.text.replace(",", ".")) * 86_400)
         return f"{_DAY_ZERO + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S}"
 
-    first = column.cells[0]
+    first = serials[0]
     sheet.warn(
-        f"column {column.name} is read as a spreadsheet's day numbers, "
+        f"column {column.name} holds a spreadsheet's day numbers, "
         f"so {first.text} is {spelt(first)}",
         first.row.line,
     )
-    for cell in column.cells:
+    for cell in serials:
         cell.write(spelt(cell))

@@ -70,7 +70,7 @@ def _survey(column: Column) -> _Survey:
             survey.votes["."] += 1
             continue
         point = _read(cell.text, ".")
-        comma = _read(cell.text, ",") if "." in cell.text or "," in cell.text else point
+        comma = _read(cell.text, ",") if not cell.text.isdigit() else point
         if point is None and comma is None:
             survey.other = True
         elif point is None or comma is None:

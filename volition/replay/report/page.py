@@ -39,7 +39,7 @@ def render(
         _heading(first, inputs, other, time),
         _tiles(first, other, differences),
         _stories(first, other, time),
-        other and _differences(differences, other, time),
+        _differences(differences, other, time) if other else None,
         _table("Rejected", ("Where", "Why"), [rejection(each) for each in first.rejected]),
         _decisions(first, time),
     )
@@ -75,7 +75,7 @@ def _tiles(first: Outcome, other: Outcome | None, differences: list[Difference])
         ("Actions requested", "action.requested"),
         ("Rejected", "observation.rejected"),
     ):
-        note = other and f"{other.counts[kind]:,} with {other.name}"
+        note = f"{other.counts[kind]:,} with {other.name}" if other else None
         tiles.append(tile(label, first.counts[kind], note))
     if other:
         kinds = Counter(each.kind for each in differences)
@@ -99,7 +99,7 @@ def _stories(first: Outcome, other: Outcome | None, time: TimeScale) -> Iterator
     )
     for subject, story in stories[:MOST_STORIES]:
         title = first.definition.agent if subject == WHOLE_AGENT else subject
-        rows = _story(story, limits, other and other.name, time)
+        rows = _story(story, limits, other.name if other else None, time)
         yield tag("section", tag("h3", clipped(title, 120)), rows, class_="card")
     if len(stories) > MOST_STORIES:
         note = f"These are the {MOST_STORIES} busiest of {counted(len(stories), 'subject')}."
@@ -133,9 +133,8 @@ def _story(
 
 
 def _lanes(conduct: Conduct, time: TimeScale, side: str) -> list[Markup]:
-    goals, actions = (
-        islice(each.items(), MOST_CHARTS) for each in (conduct.goals, conduct.actions)
-    )
+    goals = islice(conduct.goals.items(), MOST_CHARTS)
+    actions = islice(conduct.actions.items(), MOST_CHARTS)
     return [
         *(charts.goal_row(name, stretches, time, side) for name, stretches in goals),
         *(charts.action_row(name, requests, time, side) for name, requests in actions),
@@ -147,7 +146,7 @@ def _differences(differences: list[Difference], other: Outcome, time: TimeScale)
     rows = []
     for each in differences[:MOST_ROWS]:
         when, kind, what = _cells(each.decision, time)
-        was = each.was and tag("small", f"was at {time.label(to_micros(each.was))}")
+        was = tag("small", f"was at {time.label(to_micros(each.was))}") if each.was else None
         rows.append((when, tag("b", each.kind, class_=each.kind), kind, [what, was]))
     table = _table(title, ("Time", "Change", "Decision", "What"), rows, len(differences))
     return table or [tag("h2", title), tag("p", "Nothing: the decisions are the same.")]
