@@ -1,0 +1,1 @@
+"""Logs, metrics and traces. Hosts report what was committed; no core knows of any of it."""

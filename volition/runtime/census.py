@@ -1,0 +1,66 @@
+"""Gauges of what this process's lanes hold. Each lane has one owner, so replicas add up."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from typing import TYPE_CHECKING, cast
+
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+from volition_contracts.names import Micros
+from volition_shared.confidence import confidence_at
+from volition_shared.core import Core
+from volition_shared.host.replica import Replica
+
+if TYPE_CHECKING:
+    from volition_services.belief.core import BeliefCore
+    from volition_services.goal.core import GoalCore
+
+_SAMPLE = 5_000
+"""Confidence is computed when it is read, so of more beliefs than this only some are rated."""
+_BANDS = ("0-0.2", "0.2-0.4", "0.4-0.6", "0.6-0.8", "0.8-1")
+
+
+def census(replicas: Mapping[str, Replica], now: Micros) -> Iterator[Metric]:
+    lanes = GaugeMetricFamily("volition_lanes", "Lanes held here.", labels=["service", "state"])
+    for name, replica in replicas.items():
+        working = len(replica.cores)
+        lanes.add_metric([name, "working"], working)
+        lanes.add_metric([name, "loading"], len(replica.partitions) - working)
+    yield lanes
+    if "belief" in replicas:
+        yield from _beliefs(replicas["belief"].cores, now)
+    if "goal" in replicas:
+        yield _goals(replicas["goal"].cores)
+
+
+def _beliefs(cores: list[Core], now: Micros) -> Iterator[Metric]:
+    minds = [mind for core in cores for mind in cast("BeliefCore", core).minds.values()]
+    held = chain.from_iterable(mind.sight.beliefs.values() for mind in minds)
+    known = [belief for belief in held if belief.known]
+    # An odd stride, since the beliefs of each entity often come in the same even number.
+    stride = (len(known) // _SAMPLE) | 1
+    levels = [confidence_at(belief, now) for belief in islice(known, 0, None, stride)]
+    weight = len(known) / (len(levels) or 1)
+    yield GaugeMetricFamily("volition_beliefs", "Known beliefs.", len(known))
+    yield GaugeMetricFamily(
+        "volition_belief_confidence", "The sum of their confidence.", sum(levels) * weight
+    )
+    bands = Counter(min(int(level * len(_BANDS)), len(_BANDS) - 1) for level in levels)
+    spread = GaugeMetricFamily("volition_beliefs_by_confidence", "Known beliefs.", labels=["band"])
+    for index, band in enumerate(_BANDS):
+        spread.add_metric([band], round(bands[index] * weight))
+    yield spread
+
+
+def _goals(cores: list[Core]) -> Metric:
+    live = Counter(
+        (record.status, record.priority)
+        for core in cores
+        for mind in cast("GoalCore", core).minds.values()
+        for record in mind.instances.live.values()
+    )
+    goals = GaugeMetricFamily("volition_goals", "Live goals.", labels=["status", "priority"])
+    for (status, priority), count in sorted(live.items()):
+        goals.add_metric([status, str(priority)], count)
+    return goals
