@@ -4,10 +4,12 @@ import io
 import json
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from ruamel.yaml import YAML, RoundTripRepresenter
+from ruamel.yaml import YAML
+from ruamel.yaml.representer import RoundTripRepresenter
 
 from volition_contracts.definition import Definition
 from volition_contracts.ring.commands import Deploy, PythonFile
@@ -45,6 +47,8 @@ class Agent:
     """
 
     def __init__(self, definition: Definition, *, folder: str | Path = ".") -> None:
+        if not isinstance(definition, Definition):
+            raise TypeError("Agent takes a Definition; use Agent.from_file or Agent.from_dict")
         self.definition = definition
         self.folder = Path(folder).absolute()
         self._origin: tuple[Document, str] | None = None
@@ -77,7 +81,7 @@ class Agent:
 
     @classmethod
     def _from_data(cls, data: object, folder: Path) -> Self:
-        program = check(data, lambda name: user_code.load(user_code.pin(folder / name)))
+        program = check(data, partial(_load, folder))
         agent = cls(program.definition.model_copy(deep=True), folder=folder)
         agent._checked = (as_text(program.definition), agent._python(), program)
         return agent
@@ -124,7 +128,7 @@ class Agent:
                 raise AgentError(unknown_name("parameter", name, definition.params))
         for source in definition.sources.values():
             for mapping in source if isinstance(source, list) else [source]:
-                if mapping.poll and (local := mapping.poll.local):
+                if mapping.poll and (local := mapping.poll.local) and local.path:
                     local.path = str(self.folder / local.path)
         try:
             return Deploy(
@@ -144,10 +148,14 @@ class Agent:
         try:
             text, python = as_text(self.definition), self._python()
             if self._checked is None or self._checked[:2] != (text, python):
-                program = check(
-                    json.loads(text), lambda name: user_code.load(user_code.pin(self.folder / name))
-                )
+                program = check(json.loads(text), partial(_load, self.folder))
                 self._checked = (text, python, program)
         except (DefinitionError, user_code.UserCodeError) as error:
             raise AgentError(str(error)) from None
         return self._checked[2]
+
+
+def _load(folder: Path, name: str) -> user_code.UserCode:
+    if "\0" in name:
+        raise user_code.UserCodeError(f"{name!r} cannot be the name of a file")
+    return user_code.load(user_code.pin(folder / name))

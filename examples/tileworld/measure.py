@@ -6,10 +6,10 @@ import sys
 import matplotlib.pyplot as plt
 from world import STYLES, run
 
-RATES = (1, 3, 6, 12, 25, 50, 100)
+RATES = (1, 5, 10, 20, 40, 80)
 PLANNING = {"cheap": 0, "costly": 4}
 SEEDS = range(5)
-HOLES = 60
+HOLES = 40
 """About this many open in each run, so a slower world is watched for longer."""
 
 
@@ -21,7 +21,7 @@ def main(picture: str) -> None:
         for style, marker in zip(STYLES, "so^", strict=True):
             means, errors = [], []
             for rate in RATES:
-                seconds = max(HOLES * 150 // rate, 400)
+                seconds = max(HOLES * 150 // rate, 300)
                 scores = [run(style, rate, planning, seconds, s).effectiveness for s in SEEDS]
                 means.append(statistics.mean(scores))
                 errors.append(statistics.stdev(scores) / len(scores) ** 0.5)

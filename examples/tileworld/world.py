@@ -113,6 +113,8 @@ def run(style: str, rate: float, planning: int, seconds: int, seed: int) -> Run:
     def hear(decisions: list[Decision]) -> None:
         for decision in decisions:
             counts[decision.type] += 1
+            if decision.type in ("error", "observation.rejected"):
+                raise RuntimeError(decision.data.summary)
             if decision.type == "action.requested":
                 world.obey(decision.data.action, decision.subject)
 

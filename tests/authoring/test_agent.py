@@ -95,3 +95,13 @@ def test_only_declared_parameters_are_taken() -> None:
 def test_a_value_that_json_cannot_hold_is_refused(value: object) -> None:
     with pytest.raises(AgentError, match="plain JSON"):
         Agent.from_dict({"agent": "a", "params": {"x": value}})
+
+
+def test_a_definition_from_python_has_the_files_limits() -> None:
+    deep: list[object] = []
+    for _ in range(300):
+        deep = [deep]
+    with pytest.raises(AgentError, match="limit of 64 levels"):
+        Agent.from_dict({"agent": "a", "params": {"x": deep}})
+    with pytest.raises(AgentError, match="limit of 1 MiB"):
+        Agent.from_dict({"agent": "a", "description": "x" * 2**20})

@@ -106,7 +106,7 @@ def test_a_fault_in_an_inline_agent_is_placed_in_the_scenario_file(volition, fol
     Path("s.yaml").write_text("name: n\nagent:\n  agent: a\n  goals: {g: {when: a.b}}\nuntil: 1m")
     result = volition("test", "s.yaml")
     assert result.exit_code == 2
-    assert "s.yaml:4:21: unknown" in result.stdout
+    assert "s.yaml:4:21: unknown" in result.stderr
 
 
 def test_observations_at_one_offset_are_one_instant_in_any_order_of_writing(volition, folder):

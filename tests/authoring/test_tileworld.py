@@ -42,7 +42,8 @@ def by_hand(style, rate, planning, seconds, seed):
 def test_the_runtime_walks_as_the_policy_does_when_written_by_hand(style):
     result = run(style, 25, 2, 300, seed=1)
     assert (result.filled, result.steps) == by_hand(style, 25, 2, 300, seed=1)
-    assert result.filled > 0 == result.decisions["error"]
+    assert result.filled > 0
+    assert (result.decisions["intention.dropped"] == 0) == (style == "bold")
 
 
 def test_with_costly_planning_reacting_beats_boldness_which_beats_caution():

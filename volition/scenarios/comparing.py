@@ -60,7 +60,8 @@ def belief(name: str, wanted: Held | None, found: dict[str, Json] | None) -> Ite
 def _differences(wanted: Expected, found: Decision, calendar: Calendar) -> Iterator[str]:
     time = to_micros(found.time)
     if wanted.at and not calendar.at(wanted.at[0]) <= time <= calendar.at(wanted.at[1]):
-        yield f"it is at {spell(time - calendar.start)}, expected {' to '.join(dict.fromkeys(wanted.at))}"
+        span = " to ".join(dict.fromkeys(wanted.at))
+        yield f"it is at {spell(time - calendar.start)}, expected {span}"
     fields = found.data.model_dump(mode="json") | {"subject": found.subject}
     for key, value in wanted.model_dump(exclude_unset=True, exclude={"at"}).items():
         if key not in fields and key not in DecisionData.model_fields:

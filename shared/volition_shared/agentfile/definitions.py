@@ -8,6 +8,7 @@ from typing import Any
 from volition_contracts.definition import Definition
 from volition_contracts.limits import AGENT_FILE_BYTES
 from volition_shared import transport_checks
+from volition_shared.agentfile.reading import DEPTH, TOO_DEEP
 from volition_shared.agentfile.shapes import Misspelling, validate
 from volition_shared.problems import DefinitionError, KeyPath, Problem
 from volition_shared.program import Program, compile_program
@@ -21,6 +22,8 @@ _ROUNDS = 8
 def check(data: object, load: Loader) -> Program:
     """Raises `DefinitionError`. `load` is given the definition's `python`, if it has one."""
     text = as_text(data)
+    if _is_too_deep(json.loads(text)):
+        raise DefinitionError([Problem((), f"the definition is {TOO_DEEP}")])
     try:
         definition = validate(Definition, json.loads(text))
     except DefinitionError as error:
@@ -42,6 +45,14 @@ def as_text(data: object) -> str:
         limit = f"the definition is larger than the limit of {AGENT_FILE_BYTES // 2**20} MiB"
         raise DefinitionError([Problem((), limit)])
     return text
+
+
+def _is_too_deep(data: Any) -> bool:
+    level = [data]
+    for _ in range(DEPTH + 1):
+        holders = [value for value in level if isinstance(value, dict | list)]
+        level = [v for held in holders for v in (held.values() if isinstance(held, dict) else held)]
+    return bool(holders)
 
 
 def _spec(value: Any) -> Any:

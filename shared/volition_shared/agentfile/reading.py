@@ -21,7 +21,7 @@ from volition_shared.problems import unknown_name
 
 DEPTH = 64
 _TOO_LARGE = f"larger than the limit of {AGENT_FILE_BYTES // 2**20} MiB"
-_TOO_DEEP = f"nested deeper than the limit of {DEPTH} levels"
+TOO_DEEP = f"nested deeper than the limit of {DEPTH} levels"
 _CORE_TAGS = {
     f"tag:yaml.org,2002:{t}" for t in ("str", "int", "float", "bool", "null", "map", "seq")
 }
@@ -50,6 +50,8 @@ def read_documents(path: str | Path) -> list[Document]:
             raw = file.read(AGENT_FILE_BYTES + 1)
     except OSError as error:
         raise FileError(f"{path}: cannot read it: {error.strerror}") from None
+    except ValueError:
+        raise FileError(f"{str(path)!r} cannot be the name of a file") from None
     if len(raw) > AGENT_FILE_BYTES:
         raise FileError(f"{path}: the file is {_TOO_LARGE}")
     return parse_documents(_decode(str(path), raw), str(path))
@@ -127,7 +129,7 @@ class _Builder:
                 self._finish(self._alias(event.anchor, start), None)
             case events.CollectionStartEvent():
                 if len(self._open) >= DEPTH:
-                    self.stop(start, _TOO_DEEP)
+                    self.stop(start, TOO_DEEP)
                 mapping = isinstance(event, events.MappingStartEvent)
                 style = ("{" if mapping else "[") if event.flow_style else ""
                 node = Node({} if mapping else [], start, start, style)
@@ -164,7 +166,7 @@ class _Builder:
         if self._size > AGENT_FILE_BYTES:
             self.stop(at, f"with its aliases written out, the file is {_TOO_LARGE}")
         if len(self._open) + node.height > DEPTH:
-            self.stop(at, _TOO_DEEP)
+            self.stop(at, TOO_DEEP)
         return node
 
     def _finish(self, node: Node, anchor: str | None) -> None:

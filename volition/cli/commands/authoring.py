@@ -94,7 +94,7 @@ def test(
         mark = styled("ok  ", "green") if verdict.ok else styled("FAIL", "red")
         say(f"{mark} {plain(verdict.name)}")
         for line in verdict.faults:
-            say(f"     {plain(line)}")
+            (warn if verdict.bad_file else say)(f"     {plain(line)}")
         printer = Timeline(agents=len({decision.agent for decision in verdict.decisions}) > 1)
         for decision in verdict.decisions if timeline else ():
             printer.show(decision)
