@@ -33,7 +33,10 @@ plans:
         with: {name: "{{ event.data.name }}", tally: "{{ event.data.tally }}"}
         as: letter
       - do: send
-        with: {to: "{{ event.data.email }}", subject: "{{ letter.subject }}", body: "{{ letter.body }}"}
+        with:
+          to: "{{ event.data.email }}"
+          subject: "{{ letter.subject }}"
+          body: "{{ letter.body }}"
         as: sent
       - wait_for: mail
         match: event.data.kind == 'reply' and sent.message_id in event.data.references
