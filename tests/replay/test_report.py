@@ -78,6 +78,12 @@ def test_a_long_series_is_bounded_and_keeps_its_spike() -> None:
     assert re.search(r"V0\D", row)
 
 
+def test_one_instant_is_told_in_words() -> None:
+    page = Page(watcher(), [reading(None, 95)])
+    assert "cpu_ok activated, page requested" in page.text
+    assert "<svg" not in page.source
+
+
 def test_a_replay_of_nothing_has_a_page_too() -> None:
     assert "found nothing to do" in Page(watcher(), []).text
 

@@ -34,6 +34,9 @@ def line_row(
         [tag("path", d=f"M0 {scale.y(each)}H{WIDTH}", class_="limit") for each in sorted(limits)],
         tag("path", d=_steps(series, time, scale), class_="line"),
     ]
+    # The last change often comes at the very end, where it has no length to be seen by.
+    if (last := series[-1][1]) is not None:
+        shapes.append(tag("path", d=f"M{WIDTH} {scale.y(last)}h.01", class_="last"))
     labels = [
         tag("span", spelt(value), class_=kind, style=f"top:{scale.y(value)}%")
         for kind, values in (("tick", scale.ticks), ("threshold", _apart(limits, scale)))
@@ -84,7 +87,7 @@ def state_row(name: str, series: Series, time: TimeScale) -> Markup:
         if right - left >= 40:
             place = f"left:{left / 10:.1f}%;width:{(right - left) / 10:.1f}%"
             labels.append(tag("span", text, class_="state", style=place))
-    return _row("band", name, None, shapes, labels)
+    return _row("band", name, f"finally {clipped(spelt(series[-1][1]), 24)}", shapes, labels)
 
 
 def goal_row(name: str, stretches: list[Stretch], time: TimeScale, side: str) -> Markup:
@@ -125,7 +128,7 @@ def _bar(left: float, right: float, kind: str, title: str | None = None) -> Mark
     return tag("rect", note, x=f"{left:g}", width=width, height=100, class_=kind)
 
 
-def _row(kind: str, name: str, note: str | None, shapes: Content, labels: Content = None) -> Markup:
+def _row(kind: str, name: str, note: str, shapes: Content, labels: Content = None) -> Markup:
     name = clipped(name, 80)
     svg = tag(
         "svg",
@@ -133,7 +136,7 @@ def _row(kind: str, name: str, note: str | None, shapes: Content, labels: Conten
         viewBox=f"0 0 {WIDTH} 100",
         preserveAspectRatio="none",
         role="img",
-        aria_label=f"{name}: {note}" if note else name,
+        aria_label=f"{name}: {note}",
     )
-    heading = tag("div", tag("b", name), note and tag("small", note), class_="name")
+    heading = tag("div", tag("b", name), tag("small", note), class_="name")
     return tag("div", heading, tag("div", svg, labels, class_="plot"), class_=f"row {kind}")

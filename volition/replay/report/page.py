@@ -119,6 +119,10 @@ def _story(
     if rest:
         pairs = [(clipped(name, 80), spelt(story.beliefs[name][-1][1])) for name in rest]
         yield tag("dl", [tag("div", tag("dt", k), tag("dd", v)) for k, v in pairs], class_="facts")
+    if time.start == time.end:
+        yield _at_once(story.first, "")
+        yield _at_once(story.other, f"With {other}: ")
+        return
     shaded = [stretch for stretches in story.first.goals.values() for stretch in stretches]
     rows = [
         charts.line_row(name, story.beliefs[name], limits.get(name, set()), shaded, time)
@@ -130,6 +134,13 @@ def _story(
     if theirs := _lanes(story.other, time, "other"):
         rows += [tag("h4", f"With {other}"), *theirs]
     yield rows and [*rows, charts.axis_row(time)]
+
+
+def _at_once(conduct: Conduct, lead: str) -> Content:
+    """One instant has no length to draw."""
+    done = [f"{name} activated" for name in islice(conduct.goals, MOST_CHARTS)]
+    done += [f"{name} requested" for name in islice(conduct.actions, MOST_CHARTS)]
+    return tag("p", lead, ", ".join(done)) if done else None
 
 
 def _lanes(conduct: Conduct, time: TimeScale, side: str) -> list[Markup]:
