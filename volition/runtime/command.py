@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import logging
 import re
 import signal
 import sys
@@ -23,6 +22,7 @@ from volition_shared.problems import unknown_name
 from volition_shared.secrets import redact_logs
 from volition_shared.settings import Settings
 from volition_shared.store.opening import place_of
+from volition_shared.telemetry import logs, traces
 
 
 def settings_with(**options: object) -> Settings:
@@ -74,10 +74,10 @@ def chosen(services: Sequence[str], settings: Settings) -> list[str]:
 def run_until_stopped(
     settings: Settings, services: Sequence[str], deploys: Mapping[str, Deploy], tenant: str
 ) -> None:
-    logging.basicConfig(level=settings.log_level)
+    logs.configure(settings.log_level, as_json=settings.log_json)
     redact_logs()
     try:
-        with asyncio.Runner(loop_factory=_loop_factory()) as runner:
+        with traces.recording(services), asyncio.Runner(loop_factory=_loop_factory()) as runner:
             runner.run(_run(settings, services, deploys, tenant))
     except StartError as error:
         stop(str(error))

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from importlib import import_module
 
+from volition.runtime.census import census
 from volition.runtime.deploying import deploy
 from volition.runtime.web import Front, StartError, serving
 from volition_contracts.names import DEFAULT_TENANT, Micros
@@ -29,6 +30,7 @@ from volition_shared.service import Service, SlowWork, Surroundings
 from volition_shared.settings import Settings
 from volition_shared.store.opening import open_store
 from volition_shared.store.protocol import Store, StoreRefusedError
+from volition_shared.telemetry import metrics
 
 log = logging.getLogger(__name__)
 
@@ -120,6 +122,7 @@ class Runtime:
                 self.site, service, self.surroundings.programs, work, self._leases(service.name)
             )
         self._stack.push_async_callback(self._drain)
+        self._stack.enter_context(metrics.counting(lambda: census(self.replicas, self.site.now())))
         while not self.site.bus.connected.is_set():
             await self._pause()
         for replica in self.replicas.values():

@@ -11,6 +11,8 @@ import uvicorn
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from volition_shared.telemetry import metrics
+
 
 class StartError(Exception):
     """The settings do not allow a start. The message says what to change."""
@@ -31,6 +33,8 @@ class Front:
     async def _answer(self, path: str) -> Response:
         if path == "/healthz":
             return JSONResponse({"status": "ok"})
+        if path == "/metrics":
+            return Response(metrics.exposition(), media_type=metrics.CONTENT_TYPE)
         if faults := await self._faults():
             return _problem(503, "Service Unavailable", "; ".join(faults))
         if path == "/readyz":

@@ -8,6 +8,7 @@ from volition_shared.bus.protocol import Headers, Message, Position
 from volition_shared.core import Changes, Write
 from volition_shared.host.encoding import decode, encode
 from volition_shared.store.protocol import Checkpoint
+from volition_shared.telemetry import traces
 
 _HEADER = "Volition-Packet"
 
@@ -60,10 +61,15 @@ class Packet(NamedTuple):
     wake: int = 0
     """The furthest stage of the ring that waits for this frame's clock."""
     payload: bytes = b""
+    trace: str = ""
+    """For letters, which have no frame to carry one. It is not stored."""
 
     def message(self, subject: str, limit: int) -> Message:
         payload = self.payload if len(self.payload) <= limit else b""
-        return Message(subject, payload, {_HEADER: f"{self.number} {self.entry} {self.wake}"})
+        headers = {_HEADER: f"{self.number} {self.entry} {self.wake}"}
+        if self.trace:
+            headers[traces.HEADER] = self.trace
+        return Message(subject, payload, headers)
 
     @classmethod
     def of(cls, headers: Headers, payload: bytes) -> Self | None:

@@ -22,6 +22,7 @@ from volition_shared.host.parcels import Parcels
 from volition_shared.host.quarantine import Quarantine
 from volition_shared.host.site import Site
 from volition_shared.store.protocol import Lane
+from volition_shared.telemetry import traces
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +97,7 @@ class RingInlet:
             cursor.clock = frame.clock
             fed.count += len(frame.moments)
             fed.earliest = fed.earliest or frame.clock
-            fed.traces = (fed.traces + frame.traces)[:8]
+            fed.traces = (fed.traces + frame.traces)[: traces.MOST]
         fed.wakes[self._lane.partition] = max(packet.wake for packet in packets)
         cursor.heard[sender] = Heard(packets[-1].number, packets[-1].entry)
         if self._announced > packets[-1].number:
@@ -161,6 +162,9 @@ class IntakeInlet:
             self._handled = None
             fed.earliest = fed.earliest or stored.time
             size += len(stored.payload)
+            if stored.headers and len(fed.traces) < traces.MOST:
+                parent = traces.parent_in(stored.headers)
+                fed.traces += [parent] if parent and parent not in fed.traces else []
             if kind == subjects.OBSERVATION or kind == subjects.RESULT:
                 tenant, _, agent = address.partition(".")
                 body = Published(

@@ -15,6 +15,8 @@ from volition_shared.host.parcels import wrap
 from volition_shared.host.site import Site, patiently
 from volition_shared.secrets import redact
 from volition_shared.service import SlowWork
+from volition_shared.telemetry import metrics
+from volition_shared.telemetry.steps import working
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,7 @@ _TENANTS_AT_ONCE = 4
 class _Run:
     job: Job
     wanted: Callable[[], bool]
+    trace: str | None
     begun: bool = False
 
 
@@ -40,10 +43,12 @@ class Jobs:
         self._runs: dict[asyncio.Task[None], _Run] = {}
         self._places: dict[str, dict[str | None, asyncio.Semaphore]] = defaultdict(dict)
 
-    def start(self, jobs: Iterable[Job], wanted: Callable[[], bool]) -> None:
+    def start(
+        self, jobs: Iterable[Job], wanted: Callable[[], bool], trace: str | None = None
+    ) -> None:
         """`wanted` is asked once a job has its place; a lane that has been given up says no."""
         for job in jobs:
-            run = _Run(job, wanted)
+            run = _Run(job, wanted, trace)
             task = asyncio.create_task(self._run(run))
             self._runs[task] = run
             task.add_done_callback(self._runs.pop)
@@ -74,7 +79,8 @@ class Jobs:
             if not run.wanted():
                 return
             run.begun = True
-            letter = Letter(job.tenant, job.agent, await self._result(job))
+            with working(job, run.trace):
+                letter = Letter(job.tenant, job.agent, await self._result(job))
             self._site.reach(self._service, FaultPoint.BEFORE_JOB_RESULT)
             await patiently(
                 lambda: bus.store(list(wrap(letter, bus.max_payload))), "send a job's result"
@@ -93,5 +99,6 @@ class Jobs:
         try:
             return await patiently(partial(runner, job), f"run a job of kind {job.kind}")
         except Exception as error:
+            metrics.ERRORS.labels(self._service, "job").inc()
             log.exception("a job of kind %s failed unexpectedly", job.kind)
             return JobDone(job.id, "cut_off", error=redact(f"{type(error).__name__}: {error}"))

@@ -17,6 +17,7 @@ from volition_shared.host.encoding import encode
 from volition_shared.host.entry import Cursor, Entry, Packet
 from volition_shared.host.lanes import PERCEPTION, label, partition_of, stage
 from volition_shared.store.protocol import Lane
+from volition_shared.telemetry import traces
 
 FRAME = TypeAdapter(Frame)
 _NAME = re.compile(NAME_PATTERN)
@@ -61,7 +62,8 @@ def seal(
         packets[receiver] = Packet(number, cursor.number, fed.wakes.get(partition, 0), _dump(frame))
     if output.letters:
         receiver = label(PERCEPTION)
-        packets[receiver] = Packet(number_for(receiver), cursor.number, 0, encode(output.letters))
+        letters, trace = encode(output.letters), traces.fed_back(fed.traces)
+        packets[receiver] = Packet(number_for(receiver), cursor.number, 0, letters, trace)
     decisions = [_public(decision, limit) for decision in output.decisions]
     return Entry(cursor.number, cursor.dump(), changes, decisions, packets)
 

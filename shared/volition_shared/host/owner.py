@@ -25,6 +25,8 @@ from volition_shared.host.site import OUTAGES, Site
 from volition_shared.host.write_behind import WriteBehind
 from volition_shared.service import SlowWork
 from volition_shared.store.protocol import FencedError, Lane
+from volition_shared.telemetry import metrics
+from volition_shared.telemetry.steps import Step
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +66,10 @@ class Owner:
         else:
             self.task.cancel()
 
+    @property
+    def core(self) -> Core | None:
+        return self._tenure.core if self._tenure and not self.fault else None
+
     def wanted(self) -> bool:
         return not self.stopping
 
@@ -81,6 +87,7 @@ class Owner:
                 await self._tenure.run()
             except Exception as raised:
                 error = _first(raised)
+                metrics.ERRORS.labels(self.lane.service, "reload").inc()
                 fault = f"{label(self.lane)}: {error}"
                 if fault != self.fault:
                     expected = isinstance(error, (*OUTAGES, FencedError))
@@ -98,10 +105,10 @@ class _Tenure:
     def __init__(self, owner: Owner, core: Core, recovered: journal.Recovered) -> None:
         site, lane = owner.site, owner.lane
         self.steps = 0
+        self.core = core
         self._owner = owner
         self._site = site
         self._lane = lane
-        self._core = core
         self._cursor = recovered.cursor
         self._tail = recovered.tail
         published = Cursor.parse(self._tail[-2].cursor) if len(self._tail) > 1 else None
@@ -140,11 +147,9 @@ class _Tenure:
         inlet: Inlet
         if lane == PERCEPTION:
             reader = await enter(bus.read(self._cursor.resume))
-            inlet = IntakeInlet(
-                site, reader, cast(IntakeCore, self._core), quarantine, self._cursor
-            )
+            inlet = IntakeInlet(site, reader, cast(IntakeCore, self.core), quarantine, self._cursor)
         else:
-            inlet = ring = RingInlet(site, lane, cast(RingCore, self._core), quarantine)
+            inlet = ring = RingInlet(site, lane, cast(RingCore, self.core), quarantine)
             await enter(bus.listen(f"{subjects.RING}.{label(lane)}", ring.hear))
         await enter(bus.listen(f"{subjects.HAIL}.{label(lane)}", self._outlet.doubt))
         await enter(bus.respond(f"{subjects.ASK}.{label(lane)}", self._answer))
@@ -156,7 +161,7 @@ class _Tenure:
         for entry in self._tail:
             self._writer.add(entry)
         self._tail = []
-        self._alarm.set(self._core.next_due(), self._cursor.clock)
+        self._alarm.set(self.core.next_due(), self._cursor.clock)
         await self.make_good()
         self._owner.fault, self._owner.tried = None, True
 
@@ -167,7 +172,7 @@ class _Tenure:
             await self._site.bus.send(Message(f"{subjects.HAIL}.{label(before(self._lane))}", b""))
         async with self._committed:
             if not self._spoiled:
-                self._owner.jobs.resume(self._core.open_jobs(), self._owner.wanted)
+                self._owner.jobs.resume(self.core.open_jobs(), self._owner.wanted)
 
     def interrupt(self) -> None:
         if self._idle and not self._idle.expired():
@@ -186,21 +191,24 @@ class _Tenure:
         return True
 
     async def _step(self, inlet: Inlet) -> None:
-        owner, site, core, cursor = self._owner, self._site, self._core, self._cursor
+        owner, site, core, cursor = self._owner, self._site, self.core, self._cursor
         async with self._committed:
             self._spoiled = True
+            step = Step(*self._lane)
             if not (fed := await inlet.feed(cursor)):
                 self._spoiled = False
                 return
             output, limit = core.drain(), site.bus.max_payload
             owner.quarantine.add_to(output)
+            fed.traces = step.follow(fed.traces, output)
             entry = seal(self._lane, site.partitions, cursor, fed, output, core.changes(), limit)
             size = await journal.commit(site, self._lane, entry, owner.leased)
             self._spoiled = False
+            step.committed(fed.count, site.now() - fed.earliest, output, entry.changes)
             await self._outlet.publish(entry)
             if entry.changes.removed:
                 owner.jobs.forget(entry.changes.removed)
-            owner.jobs.start(output.jobs, owner.wanted)
+            owner.jobs.start(output.jobs, owner.wanted, next(iter(fed.traces), None))
         self.steps += 1
         self._writer.add(entry, size)
         self._alarm.set(core.next_due(), cursor.clock)
@@ -216,7 +224,7 @@ class _Tenure:
                 async with asyncio.timeout(10), self._committed:
                     if self._spoiled:
                         return encode({"unavailable": f"{label(self._lane)} is reloading"})
-                    reply = encode({"answer": self._core.answer(question)})
+                    reply = encode({"answer": self.core.answer(question)})
             if len(reply) > self._site.bus.max_payload:
                 raise UnanswerableError("the answer is too large for one message; ask for less")
         except UnanswerableError as error:

@@ -19,6 +19,7 @@ from volition_shared.host.site import Site
 from volition_shared.service import UnavailableError
 from volition_shared.settings import Settings
 from volition_shared.store.protocol import Lane, StoreUnavailableError
+from volition_shared.telemetry import traces
 
 _BYTES_PER_OBSERVATION = 1024
 """A larger one counts as several against the soft limit, so that the limit bounds memory too."""
@@ -51,6 +52,9 @@ class HostPort:
             raise UnavailableError("NATS is away")
         for tenant, by_agent in weights.items():
             await self._backlog.admit(tenant, by_agent)
+        if messages and (parent := traces.current.get()):
+            headers = (messages[-1].headers or {}) | {traces.HEADER: parent}
+            messages[-1] = messages[-1]._replace(headers=headers)
         await bus.store(messages)
 
     async def ask(self, service: ServiceName, question: Question) -> Json:

@@ -41,6 +41,10 @@ class Replica:
         return {partition for partition, owner in self._owners.items() if not owner.stopping}
 
     @property
+    def cores(self) -> list[Core]:
+        return [core for index in self.partitions if (core := self._owners[index].core)]
+
+    @property
     def loading(self) -> bool:
         """Until each of its first lanes has either loaded, or failed to."""
         return not self._joined or any(not owner.tried for owner in self._owners.values())
