@@ -13,7 +13,7 @@ from volition_contracts.ring.intake import Letter, Observe
 from volition_shared.bus.local import INTAKE, LocalBus
 from volition_shared.bus.protocol import Message
 from volition_shared.core import RING, Changes, Write
-from volition_shared.host import log, write_behind
+from volition_shared.host import log, owner, write_behind
 from volition_shared.host.entry import Cursor, Entry
 from volition_shared.host.fault_points import FaultPoint
 from volition_shared.host.lanes import PERCEPTION, all_lanes, partition_of
@@ -282,6 +282,7 @@ async def test_a_lane_stops_taking_input_while_its_documents_cannot_be_written(
     embedded, monkeypatch
 ):
     monkeypatch.setattr(write_behind, "MOST_BYTES", 100)
+    monkeypatch.setattr(owner, "HELD_UP_AFTER", 0)
     async with relaying(embedded) as runtime:
         store, tries = runtime.site.store, []
         working, broken = store.write_behind, True
@@ -298,5 +299,6 @@ async def test_a_lane_stops_taking_input_while_its_documents_cannot_be_written(
         await send(runtime, {"n": 2})
         await until(lambda: tries.count(PERCEPTION) > 3)
         assert await journal(runtime, PERCEPTION) == [1]
+        assert "perception.0 has been held up" in " ".join(await runtime.faults())
         broken = False
         assert await abouts(runtime, "goal.activated", 2) == [1, 2]

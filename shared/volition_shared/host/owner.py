@@ -1,36 +1,24 @@
-"""The host loop: for one lane, take input, commit, publish, acknowledge."""
+"""Keeping one lane running, through whatever goes wrong."""
 
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import AsyncExitStack
-from typing import cast
+from time import monotonic
 
-from pydantic import TypeAdapter
-
-from volition_shared.bus import subjects
-from volition_shared.bus.protocol import Message
-from volition_shared.core import Core, IntakeCore, Question, RingCore, UnanswerableError
+from volition_shared.core import Core
 from volition_shared.host import log as journal
-from volition_shared.host.alarm import Alarm
-from volition_shared.host.encoding import decode_as, encode
-from volition_shared.host.entry import Cursor
-from volition_shared.host.inlets import Inlet, IntakeInlet, RingInlet
 from volition_shared.host.jobs import Jobs
-from volition_shared.host.lanes import PERCEPTION, before, label
-from volition_shared.host.outlet import Outlet
-from volition_shared.host.outputs import seal
+from volition_shared.host.lanes import label
 from volition_shared.host.quarantine import PoisonError, Quarantine
 from volition_shared.host.site import OUTAGES, Site
-from volition_shared.host.write_behind import WriteBehind
+from volition_shared.host.tenure import Tenure
 from volition_shared.service import SlowWork
 from volition_shared.store.protocol import FencedError, Lane
 from volition_shared.telemetry import metrics
-from volition_shared.telemetry.steps import Step
 
 log = logging.getLogger(__name__)
 
-_QUESTION = TypeAdapter(Question)
+HELD_UP_AFTER = 30.0
 
 
 class Owner:
@@ -55,7 +43,7 @@ class Owner:
         self.tried = False
         self.fault: str | None = f"{label(lane)} is loading"
         self._new_core = new_core
-        self._tenure: _Tenure | None = None
+        self._tenure: Tenure | None = None
         self.task = asyncio.create_task(self._run(), name=label(lane))
 
     def stop(self) -> None:
@@ -70,6 +58,17 @@ class Owner:
     def core(self) -> Core | None:
         return self._tenure.core if self._tenure and not self.fault else None
 
+    @property
+    def complaint(self) -> str | None:
+        """Why it is not ready. A server can answer a ping and still refuse every write."""
+        began = self._tenure.step_began if self._tenure else None
+        if began is not None and monotonic() - began > HELD_UP_AFTER:
+            return f"{label(self.lane)} has been held up for {monotonic() - began:.0f} s"
+        return self.fault
+
+    def loaded(self) -> None:
+        self.fault, self.tried = None, True
+
     def wanted(self) -> bool:
         return not self.stopping
 
@@ -83,7 +82,7 @@ class Owner:
             try:
                 core = self._new_core()
                 recovered = await journal.recover(self.site.store, self.lane, core)
-                self._tenure = _Tenure(self, core, recovered)
+                self._tenure = Tenure(self, core, recovered)
                 await self._tenure.run()
             except Exception as raised:
                 error = _first(raised)
@@ -97,144 +96,6 @@ class Owner:
                 self.fault, self._tenure, self.tried = fault, None, True
                 await asyncio.sleep(pause)
                 await self.site.bus.connected.wait()
-
-
-class _Tenure:
-    """One core's life, from its load to the first doubt."""
-
-    def __init__(self, owner: Owner, core: Core, recovered: journal.Recovered) -> None:
-        site, lane = owner.site, owner.lane
-        self.steps = 0
-        self.core = core
-        self._owner = owner
-        self._site = site
-        self._lane = lane
-        self._cursor = recovered.cursor
-        self._tail = recovered.tail
-        published = Cursor.parse(self._tail[-2].cursor) if len(self._tail) > 1 else None
-        self._outlet = Outlet(site, lane, (published or recovered.checkpointed).sent)
-        self._writer = WriteBehind(site, lane, core, recovered.checkpointed)
-        self._alarm = Alarm(site, lane)
-        self._committed = asyncio.Lock()
-        """Free only while the core holds nothing but committed state."""
-        self._spoiled = False
-        self._idle: asyncio.Timeout | None = None
-
-    async def run(self) -> None:
-        async with AsyncExitStack() as stack:
-            inlet = await self._open(stack)
-            async with asyncio.TaskGroup() as group:
-                chores = [
-                    group.create_task(chore)
-                    for chore in (
-                        self._writer.run(),
-                        self._alarm.run(),
-                        self._outlet.announce(),
-                        self._outlet.feed_back(),
-                        self._outlet.tidy(self._writer),
-                    )
-                ]
-                await self._take_over()
-                while await self._wait(inlet):
-                    await self._step(inlet)
-                await self._writer.flush()
-                for chore in chores:
-                    chore.cancel()
-
-    async def _open(self, stack: AsyncExitStack) -> Inlet:
-        site, lane, quarantine = self._site, self._lane, self._owner.quarantine
-        bus, enter = site.bus, stack.enter_async_context
-        inlet: Inlet
-        if lane == PERCEPTION:
-            reader = await enter(bus.read(self._cursor.resume))
-            inlet = IntakeInlet(site, reader, cast(IntakeCore, self.core), quarantine, self._cursor)
-        else:
-            inlet = ring = RingInlet(site, lane, cast(RingCore, self.core), quarantine)
-            await enter(bus.listen(f"{subjects.RING}.{label(lane)}", ring.hear))
-        await enter(bus.listen(f"{subjects.HAIL}.{label(lane)}", self._outlet.doubt))
-        await enter(bus.respond(f"{subjects.ASK}.{label(lane)}", self._answer))
-        return inlet
-
-    async def _take_over(self) -> None:
-        if self._tail:
-            await self._outlet.publish(self._tail[-1])
-        for entry in self._tail:
-            self._writer.add(entry)
-        self._tail = []
-        self._alarm.set(self.core.next_due(), self._cursor.clock)
-        await self.make_good()
-        self._owner.fault, self._owner.tried = None, True
-
-    async def make_good(self) -> None:
-        """Ask for, and offer, whatever may have been lost while this lane or the bus was away."""
-        self._outlet.doubt()
-        if self._lane != PERCEPTION:
-            await self._site.bus.send(Message(f"{subjects.HAIL}.{label(before(self._lane))}", b""))
-        async with self._committed:
-            if not self._spoiled:
-                self._owner.jobs.resume(self.core.open_jobs(), self._owner.wanted)
-
-    def interrupt(self) -> None:
-        if self._idle and not self._idle.expired():
-            self._idle.reschedule(0)
-
-    async def _wait(self, inlet: Inlet) -> bool:
-        if self._owner.stopping:
-            return False
-        try:
-            async with asyncio.timeout(None) as self._idle:
-                await inlet.wait()
-        except TimeoutError:
-            return False
-        finally:
-            self._idle = None
-        return True
-
-    async def _step(self, inlet: Inlet) -> None:
-        owner, site, core, cursor = self._owner, self._site, self.core, self._cursor
-        async with self._committed:
-            self._spoiled = True
-            step = Step(*self._lane)
-            if not (fed := await inlet.feed(cursor)):
-                self._spoiled = False
-                return
-            output, limit = core.drain(), site.bus.max_payload
-            owner.quarantine.add_to(output)
-            fed.traces = step.follow(fed.traces, output)
-            entry = seal(self._lane, site.partitions, cursor, fed, output, core.changes(), limit)
-            size = await journal.commit(site, self._lane, entry, owner.leased)
-            self._spoiled = False
-            step.committed(fed.count, site.now() - fed.earliest, output, entry.changes)
-            await self._outlet.publish(entry)
-            if entry.changes.removed:
-                owner.jobs.forget(entry.changes.removed)
-            owner.jobs.start(output.jobs, owner.wanted, next(iter(fed.traces), None))
-        self.steps += 1
-        self._writer.add(entry, size)
-        self._alarm.set(core.next_due(), cursor.clock)
-        if self._writer.full:
-            await self._writer.flush()
-
-    async def _answer(self, text: bytes) -> bytes:
-        try:
-            question = decode_as(_QUESTION, text)
-            if slowly := self._owner.work.answers.get(question.topic):
-                reply = encode({"answer": await slowly(question)})
-            else:
-                async with asyncio.timeout(10), self._committed:
-                    if self._spoiled:
-                        return encode({"unavailable": f"{label(self._lane)} is reloading"})
-                    reply = encode({"answer": self.core.answer(question)})
-            if len(reply) > self._site.bus.max_payload:
-                raise UnanswerableError("the answer is too large for one message; ask for less")
-        except UnanswerableError as error:
-            return encode({"unanswerable": str(error)})
-        except (*OUTAGES, TimeoutError) as error:
-            return encode({"unavailable": str(error) or f"{label(self._lane)} is held up"})
-        except Exception:
-            log.exception("%s could not answer a question", label(self._lane))
-            return encode({"unavailable": f"{label(self._lane)} failed to answer; see its log"})
-        return reply
 
 
 def _first(error: BaseException) -> BaseException:

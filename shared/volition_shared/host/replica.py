@@ -50,7 +50,7 @@ class Replica:
         return not self._joined or any(not owner.tried for owner in self._owners.values())
 
     def faults(self) -> list[str]:
-        lanes = [owner.fault for owner in self._owners.values() if not owner.stopping]
+        lanes = [owner.complaint for owner in self._owners.values() if not owner.stopping]
         return [fault for fault in (self._fault, *lanes, *self._work.faults()) if fault]
 
     async def run(self) -> None:
