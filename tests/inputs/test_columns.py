@@ -101,3 +101,8 @@ def test_day_numbers_are_read_unless_a_spreadsheet_may_have_swapped_them() -> No
 
 def test_full_width_digits_are_numbers() -> None:
     assert amounts(["－１，２５０．５"]) == [-1250.5]
+
+
+def test_between_tabs_a_lone_mark_gets_a_warning() -> None:
+    found = read("id\tchanged_at\tamount\topen\towner\n1\t2026-01-05\t120.000\tyes\tAnn\n")
+    assert "could be 120.0 or 120000, and is read as the first" in found.warnings[0]

@@ -175,3 +175,7 @@ def test_a_file_without_rows_gets_a_warning(content: str) -> None:
 def test_the_digest_follows_the_bytes_and_not_the_name() -> None:
     assert read(CLEAN, "a.csv").digest == read(CLEAN, "b.csv", DEALS).digest
     assert read(CLEAN).digest != read(CLEAN + row("1")).digest
+
+
+def test_an_unclosed_quote_on_every_line_does_not_take_for_ever() -> None:
+    assert len(read(HEAD + 'b","c\n' * 20_000).unreadable) == 20_000

@@ -101,3 +101,21 @@ def test_a_calendar_announces_each_occurrence_ahead_of_its_start() -> None:
     }
     run = replay(agent, "meeting=work.ics", "--json", "--until", "2026-01-07T09:45:00Z")
     assert run.clocks("action.requested") == ["09:45"] * 3
+
+
+def test_a_date_that_stands_for_never_rejects_its_row() -> None:
+    write("in.csv", "timestamp,value\n9999-12-31 23:59:59,95\n")
+    run = replay(watcher(**{"for": "1m"}), "cpu=in.csv", "--until", "+1h")
+    assert run.status == 1
+    assert "in.csv:2: its time is past the year 9000" in run.err
+
+
+def test_a_source_may_split_a_payload_that_is_a_list() -> None:
+    mapping = {
+        "split": "data",
+        "subject": "host:{{ item.host }}",
+        "facts": {"cpu": "{{ item.cpu }}"},
+    }
+    write("in.json", '[{"host": "a", "cpu": 95}, {"host": "b", "cpu": 95}]')
+    run = replay(watcher() | {"sources": {"cpu": mapping}}, "cpu=in.json", "--json")
+    assert [line["subject"] for line in run.lines("goal.activated")] == ["host:a", "host:b"]

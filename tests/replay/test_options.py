@@ -103,6 +103,7 @@ def test_a_path_may_hold_an_equals_sign() -> None:
         ("cpu=in.csv --param limit", "NAME=VALUE"),
         ("cpu=in.csv --diff-param limt=5", "unknown parameter limt"),
         ("cpu=in.csv --from soon", "--from soon: write a time like"),
+        ("cpu=in.csv --until 9999-12-31", "past the year 9000"),
         ("cpu=in.csv --until +soon", "is not a duration"),
         ("cpu=in.csv --from 2026-02-01 --until 2026-01-01", "is earlier than --from"),
         ("cpu=in.csv --stubs stubs.yaml", "stubs.yaml:1:1: unknown action pgae"),

@@ -22,6 +22,9 @@ from volition_shared.problems import unknown_name
 from volition_shared.program import Program
 from volition_shared.sources import time_of
 
+LATEST = read_time("9000-01-01")
+"""Exports write 9999-12-31 for never, and a clock set to that would run off the calendar."""
+
 _LONG_SILENCE = 3 * 366 * DAY
 
 
@@ -93,6 +96,8 @@ def _entries(found: Input, program: Program, params: dict[str, Json]) -> list[_E
             continue
         try:
             at, content = _arrival(item, program, params)
+            if at is not None and at > LATEST:
+                raise ValueError("its time is past the year 9000")
         except ValueError as error:
             entries.append(_Entry(None, origin, Unreadable(origin, str(error), str(item)[:200])))
         else:

@@ -12,7 +12,7 @@ from volition.cli.timeline import Timeline, json_line, say
 from volition.replay import summary
 from volition.replay.differences import Difference, compare
 from volition.replay.outcome import Outcome
-from volition.replay.recording import Period, Recording, record
+from volition.replay.recording import LATEST, Period, Recording, record
 from volition.replay.running import Player, play
 from volition.simulation import Stub, parse_stubs
 from volition_contracts.decision import Decision
@@ -126,9 +126,12 @@ def _recordings(request: Request, players: list[Player]) -> list[Recording]:
 def _period(request: Request, program: Program) -> Period:
     def time(option: str, text: str | None) -> Micros | None:
         try:
-            return None if text is None else read_time(text, program.zone)
+            found = None if text is None else read_time(text, program.zone)
         except ValueError:
             stop(f"{option} {text}: write a time like 2026-01-05T09:00:00Z")
+        if found is not None and found > LATEST:
+            stop(f"{option} {text}: this is past the year 9000")
+        return found
 
     start = time("--from", request.start)
     if request.until and request.until.startswith("+"):

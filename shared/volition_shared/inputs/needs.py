@@ -32,6 +32,8 @@ class Need:
 class Needs:
     source: str
     fields: dict[FieldPath, Need] = field(default_factory=dict)
+    splits: bool = False
+    """A mapping splits the payload itself, so each row reaches it as a list of one."""
 
 
 def mappings_of(definition: Definition, source: str) -> list[SourceSpec]:
@@ -42,6 +44,7 @@ def mappings_of(definition: Definition, source: str) -> list[SourceSpec]:
 def find_needs(definition: Definition, source: str) -> Needs:
     needs = Needs(source)
     for mapping in mappings_of(definition, source):
+        needs.splits |= (mapping.split or "").strip() == "data"
         for read in _reads_of_mapping(definition, mapping):
             if need := _note(needs, read, ("data",)) or _note(needs, read, ("event", "data")):
                 need.required |= read.required

@@ -94,7 +94,7 @@ def _by_custom(column: Column, survey: _Survey, separator: str | None, sheet: Sh
         raise sheet.error(f"{readings}, since the column has both marks; {fix}", cell.row.line)
     if separator == ";":
         raise sheet.error(f"{readings}, and no other row tells which; {fix}", cell.row.line)
-    if separator != "," and "," in cell.text:
+    if separator != "," and (separator or "," in cell.text):
         sheet.warn(f"{readings}, and is read as the first; if that is wrong, {fix}", cell.row.line)
     return "."
 

@@ -95,6 +95,8 @@ def _read_rows(text: str, form: Format | None, needs: Needs, sheet: Sheet) -> No
             settle_truths(column)
             settle_blanks(column)
     for row in sheet.rows:
+        if needs.splits and not isinstance(row.value, list):
+            row.value = [row.value]
         row.value = {"type": needs.source, "data": row.value}
 
 

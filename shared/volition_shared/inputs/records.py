@@ -4,6 +4,8 @@ import csv
 from collections.abc import Iterator
 from typing import NamedTuple
 
+_SHORT_REACH = 10
+
 
 class Record(NamedTuple):
     line: int
@@ -21,17 +23,20 @@ def split_records(lines: list[str], separator: str) -> Iterator[Record]:
 
     A broken record costs only its first line, so an unclosed quote never swallows good rows.
     """
-    at = 0
+    at = wasted = 0
     while at < len(lines):
         line, taken, fault = lines[at], 1, None
         cells = line.split(separator)
         if '"' in line:
+            # Each unclosed quote is followed to the end, which only a few can afford.
+            reach = len(lines) if wasted < 5 * len(lines) else _SHORT_REACH
             reader = csv.reader(
-                _onwards(lines, at), delimiter=separator, skipinitialspace=True, strict=True
+                _onwards(lines, at, reach), delimiter=separator, skipinitialspace=True, strict=True
             )
             try:
                 cells, taken = next(reader), reader.line_num
             except csv.Error as error:
+                wasted += reader.line_num
                 # Programs that write tabs often leave quotes in text just as they are.
                 if separator != "\t" or any(cell.count('"') % 2 for cell in cells):
                     fault = _explain(str(error), reader.line_num)
@@ -41,8 +46,8 @@ def split_records(lines: list[str], separator: str) -> Iterator[Record]:
         at += taken
 
 
-def _onwards(lines: list[str], start: int) -> Iterator[str]:
-    for number in range(start, len(lines)):
+def _onwards(lines: list[str], start: int, reach: int) -> Iterator[str]:
+    for number in range(start, min(start + reach, len(lines))):
         yield lines[number].rstrip(" ") + "\n"
 
 
