@@ -30,6 +30,7 @@ lint: $(VENV)/.development ## check style, types and imports
 chaos: $(VENV)/.development servers ## run the long fault test
 	$(BIN)/python -m tests.chaos $(ARGS)
 
+bench: PROGRAMS += temporal
 bench: $(VENV)/.development servers ## measure throughput and delay
 	$(BIN)/python -m benchmarks $(ARGS)
 

@@ -26,6 +26,7 @@ CONDA_PACKAGES = {
     "mailpit": "mailpit",
     "llama-server": "llama.cpp=*=cpu*",
     "docker-compose": "docker-compose",
+    "temporal": "temporalio-cli",
 }
 
 
@@ -111,6 +112,7 @@ WAYS: dict[str, list[Callable[[str, Path], Path]]] = {
     "mailpit": [from_conda],
     "llama-server": [from_conda],
     "docker-compose": [from_conda],
+    "temporal": [from_conda],
 }
 
 

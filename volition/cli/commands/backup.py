@@ -30,9 +30,11 @@ def _settings(data: Path | None, mongo: str | None) -> "Settings":
 
     if data and mongo:
         stop("give either --data or --mongo")
-    given: dict[str, Any] = {"data": data, "mongo_url": None} if data else {}
+    given: dict[str, Any] = {"mongo_url": mongo} if data or mongo else {}
+    if data:
+        given["data"] = data
     try:
-        return Settings(**given | ({"mongo_url": mongo} if mongo else {})).in_effect()
+        return Settings(**given).in_effect()
     except ValidationError as error:
         fault = error.errors()[0]
         stop(f"VOLITION_{str(fault['loc'][0]).upper()}: {fault['msg']}")
