@@ -4,6 +4,7 @@
 """
 
 import json
+import re
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -71,8 +72,13 @@ def _asyncapi() -> dict[str, Any]:
         version=version("volition"),
         description="Observations and results go in; decisions come out. The prefix is a setting.",
     )
-    content: dict[str, Any] = described.to_specification().to_jsonable()
-    return content
+    content = described.to_specification().to_jsonable()
+    for channel in content["channels"].values():
+        channel["parameters"] = {name: {} for name in re.findall(r"{(\w+)}", channel["address"])}
+    for message in content["components"]["messages"].values():
+        del message["correlationId"]  # FastStream's own header, which Volition does not use.
+    # FastStream keeps subscribers in a set, so their order differs from run to run.
+    return dict(json.loads(json.dumps(content, sort_keys=True)))
 
 
 if __name__ == "__main__":
