@@ -69,7 +69,7 @@ class DeployRequest(Request):
     params: dict[str, Json] = Field(default_factory=dict)
     python: PythonFile | None = None
     """Where the services find the definition's `python` file. The operator must allow it."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(0, ge=0, lt=2**31, strict=True)
     by: str | None = Field(None, max_length=200, pattern=_LINE)
 
 
@@ -78,7 +78,7 @@ class TellRequest(CommandRequest):
     predicate: str = Field(pattern=_LINE)
     value: Json
     """`null` retracts the belief."""
-    confidence: float | None = Field(None, ge=0, le=1)
+    confidence: float | None = Field(None, ge=0, le=1, strict=True)
     remove: StrictBool = False
     """Take this member out of a set."""
 
@@ -124,7 +124,7 @@ class ResultRequest(ResolveRequest):
 class ClaimRequest(Request):
     worker: str = Field(max_length=200, pattern=_LINE)
     """Names one run of one worker, which may ask again if the reply was lost."""
-    attempt: int = Field(0, ge=0)
+    attempt: int = Field(0, ge=0, strict=True)
     """The request's `data.attempt`."""
 
 

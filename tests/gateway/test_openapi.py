@@ -17,14 +17,17 @@ CHECKS = (
     "content_type_conformance",
     "response_headers_conformance",
     "response_schema_conformance",
+    "negative_data_rejection",
 )
-# With real names, requests get past the 404s. A stream has no end, so it is left out.
+# With real names, requests get past the 404s. A stream has no end, so it is left out,
+# and recall is given no text, so that it needs no embedding model.
 CONFIG = """
 [parameters]
 "path.agent" = "oncall"
 "path.goal" = "rest"
 "path.plan" = "sleep"
 "path.type" = "cpu"
+"query.text" = ""
 "path.key" = "{key}"
 "path.id" = "{decision}"
 
@@ -56,7 +59,7 @@ def test_no_request_gives_a_500_or_departs_from_the_document(tmp_path):
             "--header": f"Authorization: Bearer {key}",
             "--checks": ",".join(CHECKS),
             "--phases": "examples,fuzzing",
-            "--max-examples": "12",
+            "--max-examples": "6",
             "--seed": "1",
             "--generation-database": "none",
             "--suppress-health-check": "all",

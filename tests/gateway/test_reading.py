@@ -142,11 +142,28 @@ def test_a_cursor_from_an_earlier_life_of_the_agent_skips_nothing(live, agent):
         ("decisions", {"type": "goal.activate"}, "did you mean goal.activated?"),
         ("beliefs", {"subjet": "a"}, "did you mean subject?"),
         ("goals", {"status": "busy"}, "in_progress"),
+        ("history", {"since": "2026"}, "write a time like"),
         ("beliefs", {"limit": 1001}, "1000"),
     ],
 )
 def test_a_bad_query_is_refused_and_not_ignored(agent, route, query, words):
     assert refused(agent.get(route, **query), 422, words)
+
+
+def test_times_bound_decisions_history_and_the_export(agent):
+    agent.observe(fact("host:a", "cpu", 99))
+    agent.observe(fact("host:b", "cpu", 99))
+    second = agent.decided("goal.activated", subject="host:b")[0]["time"]
+    assert [d["subject"] for d in agent.decided("goal.activated", since=second)] == ["host:b"]
+    assert [entry["subject"] for entry in agent.awaited("history", since=second)] == ["host:b"]
+    assert "host:a" not in agent.get("export", since=second).text
+    assert agent.get("export", until="2001-01-01").text == ""
+
+
+def test_a_wrong_method_is_told_all_the_right_ones(live):
+    reply = live.http.patch("/v1/agents/any")
+    assert refused(reply, 405)
+    assert reply.headers["allow"] == "GET, PUT, DELETE"
 
 
 def test_the_reference_page_lists_every_route_and_loads_nothing(live):

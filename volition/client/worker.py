@@ -55,7 +55,8 @@ class Worker:
         requests = DecisionStream(self._connection, self._agent, only, position, follow=True)
         try:
             async for request in requests:
-                self._offer(tasks, request, getattr(request.data, "attempt", 1))
+                if getattr(request.data, "via", None) == "worker":
+                    self._offer(tasks, request, getattr(request.data, "attempt", 1))
         finally:
             await requests.aclose()
 

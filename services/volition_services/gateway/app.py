@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 
 from volition_contracts.views import Health
-from volition_services.gateway import reference, refusals
+from volition_services.gateway import console, monitoring, reference, refusals
 from volition_services.gateway.access import is_loopback
 from volition_services.gateway.edge import Edge
 from volition_services.gateway.keys import Keys
@@ -81,4 +81,6 @@ def create_app(surroundings: Surroundings, patience: Patience | None = None) -> 
     async def docs() -> HTMLResponse:
         return HTMLResponse(reference.page(app.openapi()), headers=_NOTHING_LOADS)
 
+    monitoring.install(app)
+    console.mount(app)
     return app

@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from volition_contracts.names import Json
 from volition_contracts.views import Problem
@@ -47,8 +48,23 @@ def describe(errors: list[Json]) -> str:
     return "; ".join(lines)
 
 
-async def _answer(_request: Request, error: Exception) -> Response:
+def _methods(request: Request) -> list[str]:
+    """Starlette names only those of the first route that has the path."""
+    return [
+        method
+        for method in ("GET", "HEAD", "POST", "PUT", "DELETE")
+        if any(
+            route.matches({**request.scope, "method": method})[0] is Match.FULL
+            for route in request.app.routes
+        )
+    ]
+
+
+async def _answer(request: Request, error: Exception) -> Response:
     match error:
+        case HTTPException(status_code=405):
+            allowed = ", ".join(_methods(request))
+            return problem(405, f"this path takes {allowed}", {"Allow": allowed})
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case RequestValidationError():

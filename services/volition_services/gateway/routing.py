@@ -1,12 +1,14 @@
 """What routes ask for in their signatures: a caller with some scope, or one of its agents."""
 
 from collections.abc import Callable, Coroutine
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from pydantic import BeforeValidator
 
 from volition_contracts.names import NAME_PATTERN
 from volition_contracts.requests import Scope
@@ -17,10 +19,20 @@ from volition_shared.problems import unknown_name
 
 ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
 
+
+def _iso(text: str | None) -> datetime | None:
+    """Pydantic would read `2026` as seconds since 1970."""
+    try:
+        return None if text is None else datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise ValueError("write a time like 2026-01-05T09:00:00Z, and its + as %2B") from None
+
+
 AgentName = Annotated[str, Path(pattern=NAME_PATTERN)]
 Key = Annotated[str, Path(max_length=300, pattern=ONE_LINE)]
 Filter = Annotated[str | None, Query(max_length=2_000, pattern=ONE_LINE)]
 
+Time = Annotated[datetime | None, BeforeValidator(_iso), Query()]
 Wait = Annotated[bool, Query(description="Answer once the agent has taken the input in.")]
 
 _BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once the server has API keys."))

@@ -1,6 +1,5 @@
 """What an agent believes, and how that came about."""
 
-from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import Query
@@ -9,7 +8,7 @@ from volition_contracts.names import Category
 from volition_contracts.views import BeliefView, HistoryView, Page
 from volition_services.gateway import presenting
 from volition_services.gateway.paging import Listing, Paged
-from volition_services.gateway.routing import AgentToRead, Filter, router_for
+from volition_services.gateway.routing import AgentToRead, Filter, Time, router_for
 from volition_shared.clock import to_micros
 from volition_shared.core import Write
 from volition_shared.records import join_key
@@ -53,8 +52,8 @@ async def list_history(
     window: Paged,
     subject: Filter = None,
     predicate: Filter = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    since: Time = None,
+    until: Time = None,
     order: Literal["oldest", "newest"] = "oldest",
 ) -> Page[HistoryView]:
     """Facts and other changes, by subject, predicate and their own time."""

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from datetime import datetime
 from functools import partial
 from typing import Annotated, Literal
 
@@ -19,6 +18,7 @@ from volition_services.gateway.routing import (
     Filter,
     Key,
     TenantToRead,
+    Time,
     router_for,
     tenancy_of,
 )
@@ -42,8 +42,8 @@ async def _timeline(
     type: Annotated[list[str] | None, Query(description=_CHOSEN)] = None,
     subject: Filter = None,
     goal: Filter = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    since: Time = None,
+    until: Time = None,
 ) -> Timeline:
     return Timeline(agent, Selection(types_named(type or []), subject, goal, since, until))
 

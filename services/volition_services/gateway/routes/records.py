@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import AsyncIterator
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -23,6 +22,7 @@ from volition_services.gateway.routing import (
     Filter,
     Key,
     TenantToRead,
+    Time,
     router_for,
 )
 from volition_services.gateway.tenancy import parse
@@ -68,9 +68,7 @@ async def resend(agent: AgentToManage, id: Key, request: ResendRequest | None = 
     response_class=StreamingResponse,
     responses={200: {"content": {_LINES: {}}}},
 )
-async def export(
-    agent: AgentToRead, since: datetime | None = None, until: datetime | None = None
-) -> Response:
+async def export(agent: AgentToRead, since: Time = None, until: Time = None) -> Response:
     """The recorded input, as JSON Lines that `volition replay` reads."""
     start, end = (None if time is None else to_micros(time) for time in (since, until))
     lines = recorded_input(agent, start, end)
@@ -95,8 +93,8 @@ async def recall(
     text: Annotated[str, Query(max_length=2_000)] = "",
     subject: Filter = None,
     outcome: Filter = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    since: Time = None,
+    until: Time = None,
     limit: Annotated[int, Query(ge=1, le=100)] = 10,
 ) -> Page[EpisodeView]:
     """The episodes nearest in meaning to `text`, best first."""
