@@ -1,4 +1,5 @@
 from tests.support.replays import at, reading, replay, watcher, write
+from volition_shared.model.drafting import draft_key
 
 
 def test_input_arrives_in_order_of_time_across_files() -> None:
@@ -119,3 +120,15 @@ def test_a_source_may_split_a_payload_that_is_a_list() -> None:
     write("in.json", '[{"host": "a", "cpu": 95}, {"host": "b", "cpu": 95}]')
     run = replay(watcher() | {"sources": {"cpu": mapping}}, "cpu=in.json", "--json")
     assert [line["subject"] for line in run.lines("goal.activated")] == ["host:a", "host:b"]
+
+
+def test_a_recorded_answer_stands_in_for_the_model() -> None:
+    agent = watcher()
+    agent["actions"]["draft"] = {"via": "llm", "prompt": "Say that a host is busy."}
+    page = {"do": "page", "with": {"text": "{{ note.text }}"}}
+    agent["plans"]["page"]["steps"] = [{"do": "draft", "as": "note"}, page]
+    call = {"use": "draft", "answer_key": draft_key("draft", {}), "result": {"text": "It is busy."}}
+    write("export.jsonl", [reading("09:00", 95), {"model_call": call, "received": at("17:00")}])
+    run = replay(agent, "export.jsonl", "--json")
+    assert run.lines("action.requested")[1]["data"]["args"] == {"text": "It is busy."}
+    assert f"1 observation at {at('09:00')}" in run.err
