@@ -59,8 +59,12 @@ class ScriptedModel(Receiver):
             return None
         return answer if isinstance(answer, Reply) else completion(answer)
 
-    def __exit__(self, *details: object) -> None:
+    def release(self) -> None:
+        """Hang up on whatever hangs, now or later."""
         self._closing.set()
+
+    def __exit__(self, *details: object) -> None:
+        self.release()
         super().__exit__(*details)
 
 
@@ -68,14 +72,16 @@ class LlamaServer(Server):
     """It serves SmolLM2-135M-Instruct, which shows that the protocol works and no more."""
 
     def __init__(self, folder: Path) -> None:
-        self._program, self._model = program("llama-server"), _small_model()
+        self._program = program("llama-server")
+        self._model = _quantised(_small_model(), Path(self._program).resolve().parent)
         super().__init__(folder)
         self.url = f"http://{LOOPBACK}:{self.port}"
         self.settings = {"model": "smol", "openai_base_url": f"{self.url}/v1"}
 
     def command(self) -> list[str]:
         where = ["--host", LOOPBACK, "--port", str(self.port)]
-        return [self._program, "-m", str(self._model), *where, "-c", "4096", "-np", "1", "-t", "1"]
+        small = ["-c", "4096", "-np", "1", "-t", "1"]
+        return [self._program, "-m", str(self._model), *where, *small]
 
     def answers(self) -> bool:
         try:
@@ -84,6 +90,16 @@ class LlamaServer(Server):
                 return True
         except OSError:
             return False
+
+
+def _quantised(model: Path, programs: Path) -> Path:
+    """It runs twice as fast."""
+    smaller, quantise = model.with_name("smol-q8.gguf"), programs / "llama-quantize"
+    if not smaller.exists() and quantise.exists():
+        partial = smaller.with_suffix(f".{os.getpid()}")
+        subprocess.run([quantise, model, partial, "Q8_0"], check=True, capture_output=True)
+        partial.replace(smaller)
+    return smaller if smaller.exists() else model
 
 
 def _small_model() -> Path:

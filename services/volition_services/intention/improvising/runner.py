@@ -27,7 +27,7 @@ from volition_shared.service import Surroundings
 _LONGEST_VERIFY = 7 * 24 * 60
 _SHORTEST_IN_TEXT = 3
 _TASK = """\
-An automated agent has a goal and no plan left for it. Propose a short plan that differs from those \
+An automated agent has no plan left for a goal. Propose a short plan that differs from those \
 that failed, or no steps if the actions cannot help. Give a one-line description that would suit \
 any subject, and in verify_minutes how long the effect may take to show. Where an argument needs \
 one of the listed values, write its name, as {{ name }}, so that the plan can be used again."""

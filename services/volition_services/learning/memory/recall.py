@@ -16,7 +16,9 @@ from volition_shared.store.protocol import Store, StoreUnavailableError
 log = logging.getLogger(__name__)
 
 ANSWER_WITHIN = 25.0
-"""Seconds; a little less than whoever asks will wait."""
+"""Seconds; a little less than a request waits over NATS."""
+_EMBEDDED_PATIENCE = 3
+"""In one process only the client waits, and for this many times as long."""
 TIDY_EVERY = 30.0
 _LONGEST_BACKOFF = 600.0
 
@@ -24,6 +26,7 @@ _LONGEST_BACKOFF = 600.0
 class Memory:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._store = store
+        self._within = ANSWER_WITHIN * (1 if settings.nats_url else _EMBEDDED_PATIENCE)
         self._index = Index(settings)
         self.indexer = Indexer(store, self._index)
         # A system of which nobody has asked, and that has no Qdrant, never loads or downloads.
@@ -39,7 +42,7 @@ class Memory:
         search = asyncio.create_task(self._search(address, text, details, limit))
         self._searches.add(search)
         search.add_done_callback(self._forget)
-        await asyncio.wait([search], timeout=ANSWER_WITHIN)
+        await asyncio.wait([search], timeout=self._within)
         if not search.done():
             raise UnavailableError("the episodes are still being indexed; ask again shortly")
         return search.result()

@@ -22,6 +22,7 @@ from volition_shared.observations import Rejection, check_name
 from volition_shared.program.beliefs import split_name
 
 _MOST_FACTS = 30
+_CHARACTERS_A_FACT = 10
 _NOBODY = Entities({})
 _TASK = """\
 Read the text, and list the facts that it states about the beliefs below. Leave out whatever it \
@@ -54,7 +55,9 @@ def question_of(reading: Reading, known: Mapping[str, Entities]) -> Consultation
         quote=TEXT,
         value={"type": ["string", "number", "boolean"]},
     )
-    schema = record_of(facts=list_of(fact, _MOST_FACTS))
+    # Small models repeat a fact for as long as the schema lets them.
+    most = min(_MOST_FACTS, len(reading.wanted) + 1 + len(reading.text) // _CHARACTERS_A_FACT)
+    schema = record_of(facts=list_of(fact, most))
     check = partial(_facts, reading, known)
     return Consultation("extract", "\n".join(lines), shown(material), schema, check)
 
