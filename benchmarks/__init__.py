@@ -1,0 +1,1 @@
+"""Volition beside its peers, on one machine in one go: `make bench`."""

@@ -1,0 +1,123 @@
+"""Runs the parts that are named, or all, and prints a Markdown table."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median, quantiles
+
+import uvloop
+
+from benchmarks import load, report, resting, scaling, systems
+from benchmarks.report import row
+from benchmarks.scaling import Size
+from benchmarks.workload import MOST
+
+PEERS = {
+    "with_langgraph": "LangGraph, MongoDB",
+    "with_dbos": "DBOS, SQLite",
+    "with_temporal": "Temporal, SQLite",
+}
+PEER_OBSERVATIONS = 3_000
+PACED_RATE, PACED_SECONDS = 100, 20
+
+
+def rate_of(system: str, count: int, batch: int | None = None) -> float:
+    with systems.running(system) as live:
+        if batch is not None:
+            return uvloop.run(load.over_http(live.http_url, count, batch))
+        return uvloop.run(load.over_nats(live.nats_url, count))[0]
+
+
+def throughput(options: argparse.Namespace) -> None:
+    stack, hops = "Volition, stack", "Three bare hops"
+    singly, batched = "Volition, embedded, 1 a request", "Volition, embedded, 100 a request"
+    runs = {name: (module, PEER_OBSERVATIONS, None) for module, name in PEERS.items()} | {
+        hops: ("hops", MOST, None),
+        stack: ("stack", MOST, None),
+        singly: ("embedded", MOST, 1),
+        batched: ("embedded", MOST, 100),
+    }
+    rates: dict[str, list[float]] = {name: [] for name in runs}
+    # In turns, so that a slow spell of the machine falls on all alike.
+    for _ in range(options.repeats):
+        for name, run in runs.items():
+            rates[name].append(rate_of(*run))
+    fastest = max(PEERS.values(), key=lambda name: median(rates[name]))
+    for name in (*PEERS.values(), hops):
+        row(f"{name}: observations a second", rates[name])
+    row(f"{stack}, against {fastest}", rates[stack], rates[fastest], least=10)
+    row(f"{stack}, against the bare hops", rates[stack], rates[hops], least=0.35)
+    for name in (singly, batched):
+        row(f"{name}, against DBOS", rates[name], rates[PEERS["with_dbos"]], least=30)
+    if options.plot:
+        report.plot(rates, options.plot)
+
+
+def delay(options: argparse.Namespace) -> None:
+    delays: dict[str, list[list[float]]] = {"hops": [], "stack": []}
+    for _ in range(options.repeats):
+        for system, runs in delays.items():
+            with systems.running(system) as live:
+                paced = load.over_nats(live.nats_url, PACED_RATE * PACED_SECONDS, PACED_RATE)
+                runs.append([1000 * seconds for seconds in uvloop.run(paced)[1]])
+    for name, percentile in (("median", 50), ("p99", 99)):
+        hops, stack = (
+            [quantiles(run, n=100, method="inclusive")[percentile - 1] for run in runs]
+            for runs in delays.values()
+        )
+        row(f"Bare hops, observation to action, {name} ms", hops)
+        row(f"Volition, observation to action, {name} ms", stack, hops, most=3)
+
+
+def simulation(options: argparse.Namespace) -> None:
+    ours, theirs = [], []
+    for _ in range(options.repeats):
+        theirs.append(float(systems.start_peer("with_agentspeak").communicate()[0]))
+        ours.append(scaling.simulation_rate())
+    row("python-agentspeak: observations a second", theirs)
+    row("Volition, simulation", ours, theirs, least=0.5)
+
+
+def growth(options: argparse.Namespace) -> None:
+    def sampled(measure: Callable[..., float], *given: object) -> list[float]:
+        return [measure(*given) for _ in range(options.repeats)]
+
+    base = Size()
+    time, memory = sampled(scaling.microseconds_at, base), [scaling.bytes_at(base) / 2**20]
+    row("1 agent, 2 goals, 1,000 entities, 10,000 past observations: µs for one", time)
+    row("The same: MiB", memory)
+    for field, value in base._asdict().items():
+        size = base._replace(**{field: 10 * value})
+        row(f"10× the {field}: µs", sampled(scaling.microseconds_at, size), time, most=1.5)
+        row(f"10× the {field}: MiB", [scaling.bytes_at(size) / 2**20], memory, most=10)
+    few, many = (sampled(scaling.microseconds_under_an_aggregate, n) for n in (1_000, 100_000))
+    row("One fact under a sum over 1,000 entities: µs", few)
+    row("The same over 100,000", many, few, most=1.5)
+    year = sampled(scaling.seconds_for_an_idle_year, 10_000)
+    row("A simulated year of 10,000 entities with an `age` condition: seconds", year, most=30)
+
+
+def rest(options: argparse.Namespace) -> None:
+    share, kibibytes = resting.idle_cost(10_000)
+    row("10,000 idle agents: % of a core", [share], most=2)
+    row("10,000 idle agents: KiB each", [kibibytes], most=50)
+    few, many = (resting.restart_seconds(n, options.repeats) for n in (10_000, 1_000_000))
+    row("Restart after 10,000 observations: seconds", few)
+    row("Restart after 1,000,000", many, few, most=2)
+    row("`volition --help`: seconds", [resting.help_seconds() for _ in range(9)], most=0.3)
+
+
+PARTS = {part.__name__: part for part in (throughput, delay, simulation, growth, rest)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--plot", type=Path, metavar="FILE.png")
+    given = parser.parse_args()
+    if unknown := set(given.parts) - set(PARTS):
+        parser.error(f"unknown part {unknown.pop()}; choose from {', '.join(PARTS)}")
+    systems.install_peers()
+    report.header()
+    for part in given.parts or PARTS:
+        PARTS[part](given)
