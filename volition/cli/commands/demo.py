@@ -21,9 +21,9 @@ def demo(
     if serve and as_json:
         stop("--json is for the story, not for --serve")
     if serve:
-        from volition import demo_live
+        from volition.demo import live
 
-        demo_live.serve(port)
+        live.serve(port)
     else:
         from volition.demo import tell
 

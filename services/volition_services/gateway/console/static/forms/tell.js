@@ -1,0 +1,32 @@
+import { path, post } from "../api.js";
+import { field, form, input } from "../dialogs.js";
+import { h } from "../dom.js";
+import { typed } from "./values.js";
+
+export function tellForm(agent) {
+  const declared = agent.definition.beliefs ?? {};
+  const tellable = Object.keys(declared).filter((name) => !declared[name].derive);
+  const predicates = new Set(tellable.map((name) => name.slice(name.indexOf(".") + 1)));
+  const subject = input({ required: true });
+  const predicate = input({ required: true, list: "predicates" });
+  const value = input({ required: true });
+
+  async function tell() {
+    const fact = { subject: subject.value.trim(), predicate: predicate.value.trim() };
+    const spec = declared[`${fact.subject.split(":")[0]}.${fact.predicate}`];
+    // A postcode or a version number that is declared as text must keep its spelling.
+    const verbatim = ((spec?.type ?? spec) === "text" || spec?.ref) && value.value !== "null";
+    fact.value = verbatim ? value.value : typed(value.value);
+    const receipt = await post(path`agents/${agent.name}/tell`, fact, { wait: true });
+    if (receipt.rejected) throw new Error(receipt.problems[0].reason);
+    const warnings = receipt.warnings.map((warning) => ` Note: ${warning}`).join("");
+    return `Told ${agent.name} about ${fact.subject}.${fact.predicate}.${warnings}`;
+  }
+
+  form("Tell a fact", [
+    field("Subject", subject, "An entity is written kind:key, such as host:web1."),
+    field("Predicate", predicate),
+    h("datalist", { id: "predicates" }, [...predicates].map((name) => h("option", { value: name }))),
+    field("Value", value, "A number, true or false, text or JSON. null retracts the belief."),
+  ], "Tell", tell);
+}

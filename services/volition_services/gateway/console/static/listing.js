@@ -1,0 +1,99 @@
+// A list of any length, one page at a time, kept current.
+
+import { page } from "./api.js";
+import { fill, h, reconcile, update } from "./dom.js";
+import { poll, successive } from "./live.js";
+import { empty, loading, problem } from "./marks.js";
+
+/** A filter's name is that of its query parameter. `choices` are pairs of value and label. */
+export const choice = (name, label, choices) =>
+  h("select", { name, "aria-label": label }, choices.map(([value, text]) => h("option", { value }, text)));
+
+export const search = (name, label) =>
+  h("input", { name, type: "search", placeholder: label, "aria-label": label, autocomplete: "off" });
+
+export function goalChoice(agent) {
+  const { goals = {}, plans = {} } = agent.definition;
+  const names = [...Object.keys(goals), ...Object.keys(plans).filter((name) => !plans[name].goal)];
+  return choice("goal", "Goal", [["", "Every goal"], ...names.map((name) => [name, name])]);
+}
+
+/** Calls `changed` with the filters' values: now, and whenever typing rests. */
+export function filterBar(filters, changed, ...extras) {
+  let timer;
+  const apply = () => changed(Object.fromEntries(filters.map((it) => [it.name, it.value.trim()])));
+  const oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(apply, 200);
+  };
+  queueMicrotask(apply);
+  return filters.length > 0 && h("div.filters", { role: "search", oninput }, filters, h("span.gap"), extras);
+}
+
+/** `columns` maps each heading to a function that gives an item's cell. */
+export function table(columns) {
+  const headings = Object.keys(columns);
+  const body = h("tbody");
+  const head = h("thead", h("tr", headings.map((name) => h("th", { scope: "col" }, name))));
+  const cell = (item, name) => h("td", { "data-label": name }, columns[name](item));
+  const render = (item) => h("tr", headings.map((name) => cell(item, name)));
+  return { frame: h("div.card.scrolls", h("table", head, body)), body, render };
+}
+
+export function cards(render, kind = "stack") {
+  const body = h(`div.${kind}`);
+  return { frame: body, body, render };
+}
+
+/** `layout` comes from `table` or `cards`; `nothing` is the title and hint of an empty list. */
+export function listing({ route, query = {}, filters = [], extras, layout, key, nothing, limit = 50 }, signal) {
+  const [fault, state, pager] = [h("div"), h("div"), h("nav.pager", { "aria-label": "Pages" })];
+  const nextSignal = successive(signal);
+  let chosen = {};
+  let cursors = [null];
+  let next = null;
+
+  function turn(forward) {
+    if (forward ? !next : cursors.length === 1) return;
+    cursors = forward ? [...cursors, next] : cursors.slice(0, -1);
+    load();
+    scrollTo(0, 0);
+  }
+
+  const back = h("button.button", { onclick: () => turn(false) }, "Previous");
+  const onward = h("button.button", { onclick: () => turn(true) }, "Next");
+  const place = h("span.muted");
+  fill(pager, back, place, onward);
+
+  function show(found) {
+    next = found.next;
+    if (!found.items.length && cursors.length > 1) return turn(false);
+    reconcile(layout.body, found.items, key, layout.render);
+    layout.frame.hidden = !found.items.length;
+    const said = Object.values(chosen).some(Boolean) ? ["Nothing matches", "Try other filters."] : nothing;
+    update(state, !found.items.length && empty(...said));
+    fill(fault);
+    fill(place, `Page ${cursors.length}`);
+    back.ariaDisabled = cursors.length === 1 ? "true" : null;
+    onward.ariaDisabled = next ? null : "true";
+    pager.hidden = !next && cursors.length === 1;
+  }
+
+  function load() {
+    const current = nextSignal();
+    const asked = { ...query, ...chosen, limit, cursor: cursors.at(-1) };
+    next = null;
+    poll(current, async () => show(await page(route, asked, current)), (error) => {
+      state.querySelector(".loading")?.remove();
+      update(fault, problem(error));
+    });
+  }
+
+  const bar = filterBar(filters, (values) => {
+    [chosen, cursors] = [values, [null]];
+    layout.frame.hidden = pager.hidden = true;
+    fill(state, loading());
+    load();
+  }, extras);
+  return h("div", bar, fault, state, layout.frame, pager);
+}

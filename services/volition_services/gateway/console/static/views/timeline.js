@@ -1,0 +1,105 @@
+// Decisions, newest first, as they are made. While somebody reads further down, new ones wait.
+
+import { page, path } from "../api.js";
+import { fill, h, update } from "../dom.js";
+import { choice, filterBar, goalChoice, search } from "../listing.js";
+import { follow, poll, successive } from "../live.js";
+import { at, badge, code, emblem, empty, loading, problem, toneOf } from "../marks.js";
+import { showWhy } from "../panels/why.js";
+import { clip, plural, prose, sentence, words } from "../wording.js";
+
+const PAGE = 50;
+const KEPT = 100;
+const FAMILIES = [
+  ["", "Every decision"], ["goal", "Goals"], ["intention", "Intentions"], ["action", "Actions"],
+  ["approval", "Approvals"], ["belief", "Beliefs"], ["review,lesson", "Reviews and lessons"],
+  ["error,observation,budget,goal.failed,goal.blocked,intention.failed,action.failed,action.unknown", "Trouble"],
+];
+
+const row = ({ agent, id, type, time, subject, data }) =>
+  h("li", h("button.decision", { onclick: () => showWhy(agent, id) },
+    at(time),
+    emblem(type),
+    h("span.told",
+      h("span.line", h(`span.kind.${toneOf(type)}`, sentence(words(type))), code(subject && clip(subject, 80))),
+      h("span.summary", clip(prose(data.summary), 400))),
+    h("span.hint", "Why?")));
+
+function feed(route, query, light, signal) {
+  const list = h("ol.card.timeline", { hidden: true });
+  const state = h("div", loading());
+  const more = h("button.button", { hidden: true, onclick: showOlder }, "Show older");
+  const news = h("button.button.primary.news", { hidden: true, onclick: () => scrollTo(0, 0) });
+  const nextAttempt = successive(signal);
+  let older = null;
+  let arrived = [];
+  let waiting = 0;
+
+  function showEnds() {
+    list.hidden = !list.children.length;
+    more.hidden = !older;
+    const said = Object.values(query).some(Boolean)
+      ? ["Nothing matches", "A decision that does will appear here."]
+      : ["No decisions yet", "They appear here as they are made. Try telling the agent a fact."];
+    update(state, list.hidden && empty(...said));
+  }
+
+  async function showOlder() {
+    const cursor = older;
+    try {
+      const found = await page(route, { ...query, order: "newest", limit: PAGE, cursor }, signal);
+      if (cursor !== older) return;
+      const rows = found.items.map(row);
+      list.append(...rows);
+      rows[0]?.firstChild.focus();
+      older = found.next;
+      showEnds();
+    } catch (error) {
+      fill(state, problem(error));
+    }
+  }
+
+  function heard(decision, cursor) {
+    waiting += 1;
+    if (arrived.push({ decision, cursor }) > 2 * KEPT) arrived = arrived.slice(-KEPT);
+  }
+
+  function showArrived() {
+    const reading = scrollY > 0 && list.getBoundingClientRect().top < 0;
+    news.hidden = !(reading && waiting);
+    if (!waiting) return;
+    if (reading) return fill(news, `↑ ${plural(waiting, "new decision")}`);
+    for (const { decision, cursor } of arrived.slice(-KEPT)) {
+      list.prepend(row(decision));
+      list.firstChild.dataset.cursor = cursor;
+    }
+    [arrived, waiting] = [[], 0];
+    // Only a streamed row has a cursor from which to ask for older ones, so the cut is made at one.
+    const last = list.children[KEPT - 1];
+    if (last?.dataset.cursor) {
+      while (last.nextSibling) last.nextSibling.remove();
+      older = last.dataset.cursor;
+    }
+    showEnds();
+  }
+
+  poll(nextAttempt(), async () => {
+    const found = await page(route, { ...query, order: "newest", limit: PAGE }, signal);
+    fill(list, found.items.map(row));
+    older = found.next;
+    showEnds();
+    const connected = (yes) => update(light, badge(yes ? "live" : "reconnecting"));
+    follow(`${route}/stream`, query, found.position, nextAttempt(), { heard, connected });
+    const drawing = setInterval(showArrived, 200);
+    signal.addEventListener("abort", () => clearInterval(drawing));
+  }, (error) => update(state, problem(error)));
+  return [news, list, state, h("div.pager", more)];
+}
+
+export function timelineTab(agent, signal) {
+  const [shown, light] = [h("div"), h("span", { role: "status" })];
+  const nextSignal = successive(signal);
+  const filters = [choice("type", "Kind of decision", FAMILIES), goalChoice(agent), search("subject", "Subject, in full")];
+  const changed = (query) => fill(shown, feed(path`agents/${agent.name}/decisions`, query, light, nextSignal()));
+  return [filterBar(filters, changed, light), shown];
+}
