@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import asdict
 
 import pytest
 from ruamel.yaml import YAML
@@ -8,6 +9,10 @@ from ruamel.yaml import YAML
 from tests.support.gateway import ONCALL, command, eventually, fact
 from tests.support.processes import Volition
 from tests.support.servers import free_port
+from volition import Agent
+from volition_contracts.ring.lessons import Procedure
+from volition_shared.core import Write
+from volition_shared.store.protocol import Checkpoint, Lane
 
 pytestmark = pytest.mark.servers
 
@@ -192,3 +197,14 @@ def test_help_imports_nothing_heavy():
     assert not {"pydantic", "httpx", "asyncio", "fastapi", "ruamel.yaml"} & set(
         loaded.stdout.split()
     )
+
+
+def test_a_learned_plan_is_listed_and_exports_as_part_of_an_agent_file(live, agent):
+    learned = Procedure("learned_1", "rest", {"steps": [{"do": "page", "with": {"on": "no"}}]})
+    stored = Write("procedures", "default", agent.name, learned.name, asdict(learned))
+    store = live.runtime.surroundings.store
+    live.inside(store.write_behind(Lane(agent.name, 0), Checkpoint(1, b""), [stored], [], []))
+    assert "learned_1 (learned)" in live.cli("plans", agent.name).out
+    section = YAML(typ="safe").load(live.cli("plans", agent.name, "--export", "learned_1").out)
+    plan = Agent.from_dict(ONCALL | {"plans": ONCALL["plans"] | section["plans"]}).definition.plans
+    assert (plan["learned_1"].goal, plan["learned_1"].steps[0].with_) == ("rest", {"on": "no"})

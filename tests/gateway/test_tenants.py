@@ -4,7 +4,7 @@ import re
 import httpx
 import pytest
 
-from tests.support.gateway import ONCALL, Live, command, eventually, fact, refused
+from tests.support.gateway import ONCALL, Live, Remote, command, eventually, fact, refused
 from volition.agent import Agent
 from volition_services.gateway.app import BindingError, check_binding, create_app
 from volition_services.gateway.tenancy import Patience
@@ -220,3 +220,24 @@ async def test_overload_and_outages_say_to_try_again(error, status):
     reply = await in_process(alone(Refusing())).put("/v1/agents/a", json={"definition": ONCALL})
     assert refused(reply, status)
     assert reply.headers["retry-after"] == "1"
+
+
+def test_an_allowed_python_file_is_deployed_only_under_its_own_hash(tmp_path):
+    (tmp_path / "code.py").write_text(
+        "import volition\n\n@volition.action\ndef greet():\n    return 'hello'\n"
+    )
+    plans = {"p": {"goal": "g", "steps": [{"do": "greet"}]}}
+    definition = {"agent": "a", "python": "code.py", "goals": {"g": {"manual": True}}}
+    definition |= {"plans": plans, "actions": {"greet": {"via": "python"}}}
+    (tmp_path / "a.json").write_text(json.dumps(definition))
+    with Live(Settings(data=tmp_path / "data", port=0, allow_python=[str(tmp_path)])) as live:
+        assert live.cli("deploy", tmp_path / "a.json").status == 0
+        assert live.cli("assign", "a", "g").status == 0
+        assert Remote(live.http, "a").decided("action.succeeded")
+        (tmp_path / "other.py").write_text("")
+        python = {
+            "path": str(tmp_path / "other.py"),
+            "sha256": user_code.pin(tmp_path / "code.py").sha256,
+        }
+        reply = live.http.put("/v1/agents/b", json={"definition": definition, "python": python})
+        assert refused(reply, 422, "other content")

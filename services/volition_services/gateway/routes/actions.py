@@ -95,7 +95,9 @@ async def claim(agent: AgentToInform, key: Key, request: ClaimRequest) -> Action
 
     if (action := await eventually(requested, tenancy.patience.lag)) is None:
         raise RefusalError(404, f"no action with the key {key} is running")
-    _require_worker(agent, action)
+    if action.request is None:
+        # Not the definition's `via`: in a shadow nobody is to carry the action out.
+        raise RefusalError(409, f"{action.action} was not requested of a worker")
     store = tenancy.system.store
     register = _register(agent, f"attempt {action.attempt}", key)
     if not await store.swap(*register, 0, _entry(agent, worker=request.worker)):
@@ -105,17 +107,13 @@ async def claim(agent: AgentToInform, key: Key, request: ClaimRequest) -> Action
     return presenting.action(Write("actions", tenancy.name, agent.name, key, asdict(action)))
 
 
-def _require_worker(agent: Deployed, action: ActionRecord) -> None:
-    spec = agent.definition.actions.get(action.action)
-    if spec is not None and spec.via != "worker" and action.request is None:
-        raise RefusalError(409, f"{action.action} is not `via: worker`")
-
-
 @router.post("/agents/{agent}/results", status_code=202)
 async def report(agent: AgentToInform, request: ResultRequest) -> Done:
     """A worker's result. One for an action that has ended is ignored, so repeating it is safe."""
     if (doc := await agent.tenancy.get("actions", agent.name, request.key)) is not None:
-        _require_worker(agent, parse(ActionRecord, doc))
+        spec = agent.definition.actions.get(doc["action"])
+        if spec is not None and spec.via != "worker" and doc.get("request") is None:
+            raise RefusalError(409, f"{doc['action']} is not `via: worker`")
     await agent.send(_resolution(agent, request.key, request))
     return Done(summary="The result is stored.")
 
