@@ -65,7 +65,7 @@ class Patience:
 
     effect: float = 30.0
     """For a stored command to show in the documents."""
-    lag: float = 2.0
+    lag: float = 3.0
     """For a document that the caller may have heard of before it was written."""
 
 
