@@ -24,7 +24,7 @@ def reader(**source):
 
 def fact(**changes):
     found = {"belief": "account.seats", "entity": "Acme Corp.", "quote": "wants 40 seats"}
-    return found | {"value": "40"} | changes
+    return found | {"value": 40} | changes
 
 
 def read(definition, *answers, known=None):

@@ -5,6 +5,8 @@ import itertools
 import json
 from collections import Counter
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -26,7 +28,7 @@ from volition_shared.settings import Settings
 pytestmark = pytest.mark.servers
 
 DRAFT = {"do": "draft", "with": {"who": "{{ account.key }}"}, "as": "letter"}
-SEND = {"do": "send", "with": {"text": "{{ letter.text }}"}}
+SEND = {"do": "send", "with": {"text": "{{ letter }}"}}
 KEEPER = {
     "agent": "keeper",
     "beliefs": {"account.seats": "number", "account.late": "bool"},
@@ -67,7 +69,11 @@ async def running(definition, folder, **settings):
 
             return await soon(enough)
 
-        yield client, decided, runtime.surroundings.store
+        yield client, decided, runtime.surroundings
+
+
+async def is_listed(client, key):
+    return key in [waiting.key for waiting in await client.approvals("keeper")]
 
 
 def by_use(request):
@@ -93,9 +99,9 @@ async def test_every_use_runs_live_and_its_export_replays_with_no_model(tmp_path
     with ScriptedModel(by_use) as model, Embeddings() as embeddings:
         served = {"embedding_url": embeddings.url, "embedding_model": "64"}
         async with running(definition, tmp_path, **model.settings, **served) as live:
-            client, decided, store = live
+            client, decided, around = live
             await client.observe("keeper", late("Acme-Co", False))
-            await soon(lambda: store.find("entities", "default", "keeper"))
+            await soon(lambda: around.store.find("entities", "default", "keeper"))
             await client.observe("keeper", MAIL)
             (lesson,) = await decided("lesson.learned")
             assert '"known_entities": {"account": ["Acme-Co"]}' in model.said(0)
@@ -103,8 +109,9 @@ async def test_every_use_runs_live_and_its_export_replays_with_no_model(tmp_path
 
             for given, ended in ((late("globex"), 2), ({"type": "risk_churn"}, 3)):
                 await client.observe("keeper", given)
-                (waiting,) = await soon(lambda: client.approvals("keeper"))
-                await client.approve("keeper", waiting.key)
+                key = (await decided("approval.requested", ended - 1))[-1].data.key
+                await soon(partial(is_listed, client, key))
+                await client.approve("keeper", key)
                 await decided("goal.completed", ended)
             await client.observe("keeper", late("hooli", False), wait=True)
 
@@ -115,6 +122,8 @@ async def test_every_use_runs_live_and_its_export_replays_with_no_model(tmp_path
             found = await client.recall("keeper", "wants 40 seats.")
             assert (found[0].kind, found[0].text) == ("observation", MAIL["data"]["body"])
             requested = await decided("action.requested", 4)
+            why = await client.why(requested[0].id, "keeper")
+            assert '"quote":"wants 40 seats"' in why.model_dump_json()
             exported = b"".join([piece async for piece in client.export("keeper")])
     asked = [(it.subject, it.data.args) for it in requested]
     assert asked[1] == ("account:Acme-Co", {"text": "Dear customer: Thank Acme-Co."})
@@ -126,6 +135,25 @@ async def test_every_use_runs_live_and_its_export_replays_with_no_model(tmp_path
         (it.get("subject"), it["data"]["args"]) for it in again.lines("action.requested")
     ] == asked
     assert (again.status, again.lines("error")) == (0, [])
+
+
+async def test_a_pool_reaches_the_tenants_other_agents_of_the_file_and_no_other_tenant(tmp_path):
+    definition = KEEPER | {
+        "learning": {"share": True},
+        "llm": {"may_use": ["send"], "approve": False},
+    }
+    deploy = replace(Agent.from_dict(definition).deployment(), model=True)
+    with ScriptedModel(by_use) as model:
+        async with running(definition, tmp_path, **model.settings) as (client, decided, around):
+            letters = [Letter("default", "twin", deploy), Letter("rival", "twin", deploy)]
+            await around.port.submit(letters)
+            await client.observe("keeper", late("globex"))
+            await decided("goal.completed")
+            await soon(lambda: around.store.get("intention_heads", "default", "twin", "shared"))
+            for tenant, calls in (("default", 1), ("rival", 2)):
+                await around.port.submit([Letter(tenant, "twin", Observe([late("hooli")]))])
+                await soon(partial(around.store.find, "procedures", tenant, "twin"))
+                assert len(model.requests) == calls
 
 
 async def test_a_hanging_model_delays_no_other_decision(tmp_path):
@@ -189,6 +217,9 @@ async def test_a_budget_of_10_calls_holds_across_two_replicas_and_a_kill(
 async def test_extraction_and_drafting_work_against_a_real_llama_server(tmp_path):
     """The model is too small to be right, so this asks only that it is understood, and harmless."""
     mood = {"type": "object", "properties": {"mood": {"enum": ["happy", "angry"]}}}
+    example = {"facts": [fact(entity="", quote="12 seats", value=12)]}
+    hint = f'Example: for the text "12 seats" the answer is {json.dumps(example)}'
+    extract = KEEPER["sources"]["mail"]["extract"] | {"instructions": hint}
     steps = [{"do": "draft", "as": "letter"}, {"do": "judge"}, SEND]
     definition = KEEPER | {
         "plans": {
@@ -204,17 +235,18 @@ async def test_extraction_and_drafting_work_against_a_real_llama_server(tmp_path
             },
             "send": {},
         },
-        "llm": {"budget": {"tokens": 4_000}},
+        "sources": {"mail": {"subject": "account:acme", "extract": extract}},
+        "llm": {"budget": {"tokens": 3_000}},
     }
     with LlamaServer(tmp_path / "llama") as llama:
         async with running(definition, tmp_path, **llama.settings, model_timeout="3m") as live:
-            client, decided, store = live
+            client, decided, around = live
             await client.observe("keeper", late("acme", False))
             drafted, judged, _ = await decided("action.succeeded", 3)
-            await client.observe("keeper", MAIL)
+            await client.observe("keeper", {"type": "mail", "data": {"body": "40 seats"}})
 
             async def read():
-                calls = await recorded_calls(store, "default", "keeper")
+                calls = await recorded_calls(around.store, "default", "keeper")
                 tries = [it for it in calls if it.use == "extract"]
                 return tries if tries and (tries[-1].fault is None or len(tries) == 2) else None
 
@@ -224,7 +256,7 @@ async def test_extraction_and_drafting_work_against_a_real_llama_server(tmp_path
             elif tries[-1].result:
                 await soon(lambda: client.beliefs("keeper", predicate="seats"))
             believed = await client.beliefs("keeper", prefix="account:")
-    assert drafted.data.result["text"]
+    assert drafted.data.result.strip()
     assert judged.data.result["mood"] in ("happy", "angry")
     assert all(it.tokens and it.answer.lstrip().startswith("{") for it in tries)
     assert {it.predicate for it in believed} == (

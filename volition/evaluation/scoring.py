@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from volition_contracts.definition.beliefs import DeclaredBelief
 from volition_contracts.names import DEFAULT_TENANT, Json

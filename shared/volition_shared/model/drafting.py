@@ -15,9 +15,8 @@ def draft_key(action: str, args: dict[str, Json]) -> str:
 
 
 def drafting(request: str, schema: dict[str, Json] | None) -> Consultation:
-    """The result is the filled schema, or `{"text": ...}`."""
-    check = (lambda text: {"text": text}) if schema is None else (lambda filled: filled)
-    return Consultation("draft", _INSTRUCTIONS, request, schema, check)
+    """The result is the text, or the filled schema."""
+    return Consultation("draft", _INSTRUCTIONS, request, schema, lambda answer: answer)
 
 
 def request_without_prompt(description: str | None, args: dict[str, Json]) -> str:

@@ -52,7 +52,8 @@ class Endpoint:
         await asyncio.to_thread(import_module, "openai.resources.chat")
         import openai
 
-        request = {"model": model, "messages": messages} | self._options(schema, longest)
+        request = self._options(schema, longest)
+        request.update(model=model, messages=messages)
         try:
             if self._client is None:
                 key = self._key or "none"

@@ -14,7 +14,7 @@ _MOST_ARGUMENTS = 12
 
 HOW_TO_WRITE_STEPS = (
     "A step names one of the actions below, and gives its arguments by name. An argument's value "
-    "may use the result of an earlier step, as {{ step1 }} or {{ step1.text }}."
+    "may use the result of an earlier step, as {{ step1 }} or {{ step1.field }}."
 )
 
 

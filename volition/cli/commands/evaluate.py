@@ -27,12 +27,13 @@ def evaluate(
     import asyncio
 
     from volition.evaluation.scoring import BUILT_IN, Result, read_cases, run_cases, totals
-    from volition_shared.settings import Settings
+    from volition.runtime.command import settings_with
 
     if not model:
         stop("name a model with --model or VOLITION_MODEL, and its server with OPENAI_BASE_URL")
+    settings = settings_with(model=model)
     try:
-        cases, settings = read_cases(file or BUILT_IN), Settings(model=model)
+        cases = read_cases(file or BUILT_IN)
     except ValueError as error:
         stop(str(error))
 

@@ -37,7 +37,7 @@ async def improvise(around: Surroundings, adviser: Adviser, job: Job) -> JobDone
     program = around.programs.accepted(load(Deploy, job.payload["deploy"]))
     goal = program.goals[job.payload["goal"]]
     wanted = [goal.name, goal.spec.description]
-    wanted.append(goal.condition and f"{goal.kind} {goal.condition.text}")
+    wanted.append(f"{goal.kind} {goal.condition.text}" if goal.condition else None)
     instructions = [
         _TASK,
         f"The goal: {'; '.join(part for part in wanted if part)}",

@@ -23,6 +23,13 @@ from volition_shared.program.beliefs import split_name
 
 _MOST_FACTS = 30
 _CHARACTERS_A_FACT = 10
+_ANY_TYPE = ("string", "number", "boolean")
+_TYPES: dict[str | None, tuple[str, ...]] = {
+    "number": ("number",),
+    "bool": ("boolean",),
+    "text": ("string",),
+    "time": ("string",),
+}
 _NOBODY = Entities({})
 _TASK = """\
 Read the text, and list the facts that it states about the beliefs below. Leave out whatever it \
@@ -49,11 +56,12 @@ def question_of(reading: Reading, known: Mapping[str, Entities]) -> Consultation
     if timed := next((wanted for wanted in reading.wanted if wanted.type == "time"), None):
         written = to_datetime(reading.time).astimezone(ZoneInfo(timed.timezone))
         material["written"] = written.strftime("%A %Y-%m-%dT%H:%M%z")
+    types = sorted({it for one in reading.wanted for it in _TYPES.get(one.type, _ANY_TYPE)})
     fact = record_of(
         belief=one_of([wanted.name for wanted in reading.wanted]),
         entity=TEXT,
         quote=TEXT,
-        value={"type": ["string", "number", "boolean"]},
+        value={"type": types if len(types) > 1 else types[0]},
     )
     # Small models repeat a fact for as long as the schema lets them.
     most = min(_MOST_FACTS, len(reading.wanted) + 1 + len(reading.text) // _CHARACTERS_A_FACT)
