@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic_core import to_json
+
 from volition_contracts.names import Json, Micros
 from volition_shared.core import Write
 from volition_shared.store.keys import (
@@ -46,7 +48,9 @@ _DELETE = """
     DELETE FROM documents WHERE number < ?2 AND (collection, id) IN
     (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?1))"""
 
-_text = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+
+def _text(packed: Json) -> str:
+    return to_json(packed).decode()
 
 
 def _batches(writes: Iterable[Write]) -> list[str]:
