@@ -54,9 +54,9 @@ def numbers(found):
 
 async def test_the_intake_gives_messages_in_the_order_stored(settings):
     async with opened(settings) as bus:
-        await bus.store(numbered(*range(2500)))
-        found = await read(bus, None, 2500)
-    assert numbers(found) == list(range(2500))
+        await bus.store(numbered(*range(9000)))
+        found = await read(bus, None, 9000)
+    assert numbers(found) == list(range(9000))
     assert [each.time for each in found] == sorted(each.time for each in found)
     assert abs(found[0].time - wall_clock()) < 300_000_000
 

@@ -55,7 +55,12 @@ async def abouts(runtime: Runtime, kind: str, count: int, **whose: str) -> list:
 
 @asynccontextmanager
 async def plain_client(url: str) -> AsyncIterator[nats.NATS]:
-    client = await nats.connect(url.split(","), max_reconnect_attempts=-1, reconnect_time_wait=0.2)
+    async def quietly(_: Exception) -> None:
+        pass
+
+    client = await nats.connect(
+        url.split(","), max_reconnect_attempts=-1, reconnect_time_wait=0.2, error_cb=quietly
+    )
     try:
         yield client
     finally:

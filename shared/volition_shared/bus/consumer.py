@@ -12,13 +12,12 @@ from nats.errors import Error as NatsError
 from volition_contracts.names import Json
 from volition_shared.bus import streams, subjects
 from volition_shared.bus.connection import Connection
-from volition_shared.bus.protocol import Position, Stored
+from volition_shared.bus.protocol import TAKEN_AT_ONCE, Position, Stored
 from volition_shared.service import UnavailableError
 from volition_shared.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_BATCH = 1000
 _BATCH_BYTES = 8 * 1024 * 1024
 _EXPIRY = 3
 _PULL_ENDS = ("404", "408", "409")
@@ -48,7 +47,7 @@ class Consumer:
         self._fault: str | None = None
         self._changed = asyncio.Event()
         limit = max(_BATCH_BYTES, 2 * connection.client.max_payload)
-        pull = {"batch": _BATCH, "max_bytes": limit, "expires": _EXPIRY * 1_000_000_000}
+        pull = {"batch": TAKEN_AT_ONCE, "max_bytes": limit, "expires": _EXPIRY * 1_000_000_000}
         self._pull = json.dumps(pull).encode()
 
     async def take(self) -> list[Stored]:
@@ -66,7 +65,7 @@ class Consumer:
     async def _ask(self) -> None:
         if self._owed:
             return
-        self._owed = _BATCH
+        self._owed = TAKEN_AT_ONCE
         try:
             await self._connection.client.publish(
                 f"$JS.API.CONSUMER.MSG.NEXT.{self.name}", self._pull, self.inbox

@@ -10,7 +10,14 @@ from typing import Self
 
 from volition_contracts.names import Micros
 from volition_shared.bus import subjects
-from volition_shared.bus.protocol import Listener, Message, Position, Responder, Stored
+from volition_shared.bus.protocol import (
+    TAKEN_AT_ONCE,
+    Listener,
+    Message,
+    Position,
+    Responder,
+    Stored,
+)
 from volition_shared.service import UnavailableError
 from volition_shared.store.protocol import Lane, Store, StoreUnavailableError
 
@@ -140,7 +147,7 @@ class _Reader:
         while not self._waiting:
             self._arrived.clear()
             await self._arrived.wait()
-        taken = list(islice(self._waiting, 1000))
+        taken = list(islice(self._waiting, TAKEN_AT_ONCE))
         for _ in taken:
             self._waiting.popleft()
         return taken

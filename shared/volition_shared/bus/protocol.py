@@ -9,6 +9,9 @@ from volition_contracts.names import Micros
 
 Headers: TypeAlias = dict[str, str] | None
 
+TAKEN_AT_ONCE = 4000
+"""Under a backlog, a larger step writes a belief once for more of its changes."""
+
 
 class Message(NamedTuple):
     subject: str

@@ -100,7 +100,8 @@ class Entry:
             [
                 self.cursor,
                 encode(index),
-                encode([self.changes.removed, self.changes.writes]),
+                # A plain tuple is encoded twice as fast as a named one.
+                encode([self.changes.removed, [write[:] for write in self.changes.writes]]),
                 *(packet.payload for packet in self.packets.values()),
                 *(message.payload for message in self.decisions),
             ]

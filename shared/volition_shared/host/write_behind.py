@@ -19,6 +19,8 @@ BUSY = 1.5
 """The time between writes under steady load."""
 BURST = 10
 """How many writes may come quickly before the lane counts as busy."""
+_DOCUMENTS_A_WRITE = 200
+"""A write of more counts as several."""
 MOST_BYTES = 32 * 1024 * 1024
 """The lane takes no input while this much waits to be written."""
 
@@ -73,6 +75,8 @@ class WriteBehind:
             now = monotonic()
             credit, counted = min(credit + (now - counted) / BUSY, BURST) - 1, now
             await asyncio.sleep(max(SOON, -credit * BUSY))
+            documents = len(self._batch.writes) + len(self._batch.logs)
+            credit -= min(documents / _DOCUMENTS_A_WRITE, max(credit, 0))
             await self.flush()
 
     async def flush(self) -> None:
