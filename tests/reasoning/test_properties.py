@@ -15,6 +15,8 @@ from volition_services.goal.lifecycle import ENDS
 from volition_shared.clock import HOUR, SECOND
 
 SEEDS = range(int(os.environ.get("VOLITION_TEST_SEEDS", "30")))
+RESTARTS_BETWEEN_POLLS = 79
+"""This seed restarts within an instant, while a polled condition has turned unnoticed."""
 FOLLOWS = {
     None: {"activated", "deferred"},
     "deferred": {"activated", "satisfied", "completed", "abandoned"},
@@ -111,7 +113,7 @@ def test_nothing_outlives_its_goal_at_any_instant(seed):
     play(Checked(), seed)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, RESTARTS_BETWEEN_POLLS}))
 def test_frames_and_restarts_change_no_decision(seed):
     plain, restarting = World(), RestartingWorld(seed)
 

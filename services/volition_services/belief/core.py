@@ -7,6 +7,7 @@ from typing import Any, cast
 from volition_contracts.names import Json, Micros, Trust
 from volition_contracts.ring.commands import Deploy
 from volition_contracts.ring.events import Belief, Entity, Observed, Reading
+from volition_contracts.ring.feedback import StepAnswered
 from volition_contracts.ring.frame import Event, Moment
 from volition_services.belief import derivation
 from volition_services.belief.revision import UNDECLARED, agree, decay_of, lapses, revise
@@ -38,6 +39,11 @@ class BeliefMind(Reasoner):
         super().__init__(partition, tenant, agent, deploy)
         self._predicates: dict[str, dict[str, bool]] = {}
         """For each entity, its facts' predicates, and whether each is not retracted."""
+        self._events: list[Event] = []
+
+    def take(self, moment: Moment) -> bool:
+        self._events = moment.events
+        return super().take(moment)
 
     def hear(self, event: Event) -> bool:
         if type(event) is Observed:
@@ -105,7 +111,11 @@ class BeliefMind(Reasoner):
             subject, predicate, value = claim.subject, claim.predicate, claim.value
             declared = self._declared(subject, predicate)
             old = self.sight.beliefs.get((subject, predicate))
-            new, effect = revise(old, claim, observed, declared, self.now)
+            weighed = observed
+            if old is not None and old.time > observed.time and self._is_a_step():
+                # A sender's clock may run ahead of ours, and the next step must still see this.
+                weighed = replace(observed, time=old.time)
+            new, effect = revise(old, claim, weighed, declared, self.now)
             wordy = wordy or type(value) is str
             if value is not None and not claim.remove and (new or old):
                 self.note_reading(subject, predicate, observed.time, value)
@@ -125,7 +135,12 @@ class BeliefMind(Reasoner):
         if wordy:
             observed.text = prose(observed)
         reviewed = self.program.definition.review is not None and is_pressing(observed)
-        return reviewed or observed.text is not None or observed.type in self.outlook.needs.types
+        needed = self.program.keeps_events or observed.type in self.outlook.needs.types
+        return reviewed or needed or observed.text is not None
+
+    def _is_a_step(self) -> bool:
+        """The facts of a `believe` step come in one moment with its answer."""
+        return any(type(event) is StepAnswered for event in self._events)
 
     def _count_entity(self, subject: str) -> None:
         exists = any(self._predicates[subject].values())

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from volition_contracts.names import Micros
+from volition_contracts.names import Json, Micros
 from volition_services.goal.conditions import is_dropped, wants_attention
 from volition_shared.expressions import Scope
 from volition_shared.expressions.values import kind_of
 from volition_shared.mind import Stored, load
+from volition_shared.mind.observations import as_event
 from volition_shared.mind.watches import Watcher
 from volition_shared.program.goals import Goal
 from volition_shared.records import GoalRecord, join_key
@@ -31,6 +32,8 @@ class Vigil:
     held_until: Micros | None = None
     held_by: list[str] = field(default_factory=list)
     """The inputs with which the hold began."""
+    event: Json = None
+    """The observation with which it began."""
     order: int = 0
     cools_until: Micros | None = None
     completed: bool = False
@@ -82,7 +85,7 @@ class Activation:
         if wants and mind.instances.own(name, subject) is not None:
             vigil.spent = True
         if not wants or vigil.spent:
-            vigil.wanting, vigil.held_until, vigil.held_by = False, None, []
+            vigil.wanting, vigil.held_until, vigil.held_by, vigil.event = False, None, [], None
         elif not vigil.wanting:
             self._begin_hold(goal, vigil, scope)
         due = vigil.due
@@ -146,6 +149,12 @@ class Activation:
         until = vigil and vigil.cools_until
         return until if until and until > self._mind.now else None
 
+    def end_cooldown(self, name: str, subject: str | None) -> None:
+        """So that nothing is kept of a subject that never comes again."""
+        vigil = self.vigils[name, subject]
+        vigil.cools_until = None
+        self.keep(vigil)
+
     def keep(self, vigil: Vigil) -> None:
         key = (vigil.goal, vigil.subject)
         if vigil.wanting or vigil.completed or vigil.spent or vigil.cools_until is not None:
@@ -159,6 +168,7 @@ class Activation:
         if self.vigils.pop((name, subject), None) is not None:
             self._mind.save(VIGILS, join_key(name, subject or ""), None)
             self._mind.timers.set(("hold", name, subject or ""), None)
+            self._mind.timers.set(("cooled", name, subject or ""), None)
 
     def restore(self, stored: Stored) -> None:
         for vigil in (load(Vigil, doc) for doc in stored[VIGILS].values()):
@@ -181,14 +191,17 @@ class Activation:
             # Facts that come in the same instant as the definition count as there from the start.
             vigil.held_until = mind.now
         vigil.held_by = [mind.cause] if mind.cause else []
+        vigil.event = None if mind.observed is None else as_event(mind.observed)
 
     def _start(self, goal: Goal, vigil: Vigil, scope: Scope) -> None:
         because, beliefs = self._mind.grounds(scope, *vigil.held_by)
         vigil.wanting, vigil.held_until, vigil.held_by, vigil.cools_until = False, None, [], None
-        vigil.spent = goal.kind is None
-        self._mind.instances.create(goal, vigil.subject, because, beliefs=beliefs)
+        event, vigil.event, vigil.spent = vigil.event, None, goal.kind is None
+        self._mind.instances.create(goal, vigil.subject, because, beliefs=beliefs, event=event)
 
     def _arm(self, vigil: Vigil) -> None:
         due = vigil.due if vigil.wanting else None
         coming = due if due is not None and due >= self._mind.now else None
         self._mind.timers.set(("hold", vigil.goal, vigil.subject or ""), coming, vigil.order)
+        cooled = None if vigil.wanting else vigil.cools_until
+        self._mind.timers.set(("cooled", vigil.goal, vigil.subject or ""), cooled)

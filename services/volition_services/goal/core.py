@@ -36,6 +36,8 @@ class GoalMind(Reasoner):
         self.admission = Admission(self)
         self.review = Review(self)
         self.deploying = False
+        self.observed: Observed | None = None
+        """The one whose facts are being followed, if a plan may read it as `event`."""
         self.freed: dict[tuple[str, str | None], None] = {}
         """Goals and entities whose instance has just ended, so that the next in line may start."""
         self.ranked: dict[tuple[str, ...], Micros] = {}
@@ -61,6 +63,7 @@ class GoalMind(Reasoner):
                 return kind_of(event.subject) in needs.kinds
             case Observed():
                 self._later.append(event)
+                self.observed = event if self.program.keeps_events else None
                 return event.text is not None or event.type in needs.types
             case Scheduled() | Assign() | Abandon() | Pursue() | Withdraw() | Report():
                 self._later.append(event)
@@ -76,7 +79,7 @@ class GoalMind(Reasoner):
     def think(self, moment: Moment) -> None:
         """Requests come after the moment's facts, since they are judged by them."""
         self._follow_changes()
-        self.deploying = False
+        self.deploying, self.observed = False, None
         if self._later:
             later, self._later = self._later, []
             for event in later:
@@ -88,6 +91,8 @@ class GoalMind(Reasoner):
         match key:
             case ("hold", name, subject):
                 self.activation.examine(name, subject or None, timers_fired=True)
+            case ("cooled", name, subject):
+                self.activation.end_cooldown(name, subject or None)
             case ("occasion", name, subject):
                 self.occasions.serve(name, subject or None)
             case ("live", activation):

@@ -1,10 +1,12 @@
 """Priority, from urgency and importance; rank; and progress towards a target."""
 
 import math
+import re
 from datetime import datetime, tzinfo
 
+from volition_contracts.definition.fields import DURATION_PATTERN
 from volition_contracts.names import Micros
-from volition_shared.clock import DAY, LONGEST, SECOND, Span, to_micros
+from volition_shared.clock import DAY, LONGEST, SECOND, Span, parse_span, to_micros
 from volition_shared.conversion import read_time
 from volition_shared.expressions import UNKNOWN, Expression, Scope
 from volition_shared.expressions.values import FaultError, describe
@@ -47,6 +49,8 @@ def deadline_of(goal: Goal, started: Micros, zone: tzinfo, scope: Scope) -> Micr
             return started + min(round(value * SECOND), LONGEST)
         if isinstance(value, datetime):
             return to_micros(value)
+        if isinstance(value, str) and re.fullmatch(DURATION_PATTERN, value):
+            return parse_span(value).after(started, zone)
         return None if value is UNKNOWN or value is None else read_time(value, zone, None)
     except ValueError as error:
         scope.fault(error)

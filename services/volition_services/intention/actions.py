@@ -6,6 +6,7 @@ was waiting there. So an agent that is catching up never acts on the past.
 
 from __future__ import annotations
 
+import heapq
 from typing import TYPE_CHECKING
 
 from volition_contracts.names import Json
@@ -14,7 +15,7 @@ from volition_services.intention import approvals, attempts
 from volition_services.intention.announcements import about_action
 from volition_services.intention.lifecycle import move_action
 from volition_services.intention.limits import Wait
-from volition_services.intention.queues import Queues, turn_of
+from volition_services.intention.queues import Queues, Turn, turn_of
 from volition_services.intention.state import ACTIONS, Pursuit
 from volition_shared.clock import to_iso
 from volition_shared.expressions import Scope
@@ -35,7 +36,7 @@ _WHY = {
 
 
 class Actions:
-    __slots__ = ("_mind", "_placed", "_queues", "_returned", "_sending", "open_")
+    __slots__ = ("_mind", "_next", "_placed", "_queues", "_returned", "_sending", "open_")
 
     def __init__(self, mind: IntentionMind) -> None:
         self._mind = mind
@@ -43,7 +44,9 @@ class Actions:
         self._queues = Queues()
         self._placed = 0
         self._sending: list[str] = []
-        self._returned: dict[str, None] = {}
+        self._returned: dict[str, Turn] = {}
+        self._next: list[Turn] = []
+        """A heap of the turns in `_returned`, and of some that have since left it."""
 
     def open(self, run: Run, name: str, args: dict[str, Json], scope: Scope) -> str:
         mind, intention = self._mind, run.record
@@ -110,11 +113,14 @@ class Actions:
             and not self._held(record)
         ):
             self._queues.join(record)
+        if record.returned and (turn := turn_of(record)) != self._returned.get(record.key):
+            self._returned[record.key] = turn
+            heapq.heappush(self._next, turn)
         self._mind.save(ACTIONS, record.key, record)
         self._mind.timers.set(("action", record.key), record.due, record.number)
 
     def sort_out(self, pursuit: Pursuit) -> None:
-        """Its priority or its suspension has changed."""
+        """Its priority, its suspension or its lock has changed."""
         run = self._mind.runs.get(pursuit.activation)
         for record in self.of(run) if run else ():
             record.priority = pursuit.priority
@@ -132,8 +138,9 @@ class Actions:
         run = mind.by_intention.get(record.intention)
         if answer is not None and run is not None:
             mind.answer_step(record.key, answer | {"cause": record.cause}, run)
-            for above in mind.pursuits.lineage(run.pursuit) if record.recheck else ():
-                mind.pursuits.wake(above.activation)
+            if record.recheck or run.pursuit.suspended:
+                for above in mind.pursuits.lineage(run.pursuit):
+                    mind.pursuits.wake(above.activation)
 
     def cancel(self, key: str, cause: str) -> None:
         """Its step has ended. What has been requested cannot be called back."""
@@ -184,9 +191,13 @@ class Actions:
     def release_next(self) -> bool:
         """Act on the best of the receipts that have come back."""
         mind = self._mind
+        if not self._returned:
+            self._next.clear()
         if not self._returned or mind.head.paused:
             return False
-        record = min((self.open_[key] for key in self._returned), key=turn_of)
+        while (turn := heapq.heappop(self._next)) != self._returned.get(turn[-1]):
+            pass
+        record = self.open_[turn[-1]]
         del self._returned[record.key]
         record.returned = False
         if record.status == "asking":
@@ -227,17 +238,13 @@ class Actions:
             self.open_[record.key] = record
             self._placed += record.status in _PLACED
             self.update(record)
-            if record.returned:
-                self._returned[record.key] = None
         for name in self._queues.names():
             self._closed(name)
 
     def _release(self, record: ActionRecord) -> None:
         mind, action = self._mind, self.action(record)
         run = mind.by_intention[record.intention]
-        scope, guard = run.scope(), run.plan.guard
-        if record.recheck and run.under_way and guard is not None and not guard.truth(scope):
-            run.end("dropped", "guard", causes=[record.cause], scope=scope)
+        if record.recheck and run.drop_if_unguarded(record.cause):
             return
         if wait := mind.limits.wait(action, record.args):
             self._defer(record, wait, own=mind.limits.wait(action) is None)
@@ -249,9 +256,8 @@ class Actions:
             self.update(record)
             return
         mind.limits.spend(action, record.args)
-        for pursuit in mind.pursuits.lineage(run.pursuit):
-            above = mind.runs.get(pursuit.activation)
-            if above is not None and record.action not in above.record.actions:
+        for above in run.lineage():
+            if record.action not in above.record.actions:
                 above.record.actions.append(record.action)
                 above.save()
         attempts.start(mind, record)
@@ -284,9 +290,10 @@ class Actions:
 
     def _return(self, record: ActionRecord) -> None:
         record.returned = True
-        self._returned[record.key] = None
         self.update(record)
 
     def _held(self, record: ActionRecord) -> bool:
         run = self._mind.by_intention.get(record.intention)
-        return run is not None and not record.attempt and run.pursuit.suspended and run.under_way
+        if run is None or record.attempt:
+            return False
+        return (run.pursuit.suspended and run.under_way) or run.lacks_lock

@@ -51,7 +51,7 @@ def _is_stopped(run: Run) -> bool:
     record = run.record
     if record.status == "verifying":
         return run.pursuit.suspended
-    return run.held_back or _awaits_leave(run)
+    return run.held_back or run.lacks_lock or _awaits_leave(run)
 
 
 def _awaits_leave(run: Run) -> bool:

@@ -109,6 +109,8 @@ class IntentionMind(Reasoner):
             self.ledger.inputs = moment.inputs or self.ledger.inputs
             self.count_from_nought()
         self.wake_stale()
+        if moment.more:
+            self.pursuits.note_woken()
 
     def fire(self, key: TimerKey) -> None:
         match key:
@@ -172,8 +174,6 @@ class IntentionMind(Reasoner):
         self.inbox.restore(stored)
         self.limits.restore(stored)
         self.actions.restore(stored)
-        if self.head.mid_instant:
-            self.pursuits.wake_all()
 
     def watch_again(self) -> None:
         for pursuit in self.pursuits.live.values():

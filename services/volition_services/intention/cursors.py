@@ -122,8 +122,6 @@ def _has_finished(run: Run, cursor: Cursor) -> bool:
     step = run.plan.code[cursor.step]
     if not cursor.waiting:
         return False
-    if step.kind == "wait_until" and step.test is not None:
-        return step.test.truth(run.scope()) is True
     if step.kind == "achieve":
         child = run.mind.pursuits.asked.get(run.record.activation, {}).get(cursor.token or "")
         if child is not None and child.ending is not None:

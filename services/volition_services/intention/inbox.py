@@ -78,9 +78,9 @@ class Inbox:
     def _tidy(self) -> None:
         mind = self._mind
         marks = [p.since for p in mind.pursuits.live.values() if p.state == "choosing"]
-        marks += [
-            c.since for run in mind.runs.values() if run.plan.awaits for c in run.record.cursors
-        ]
+        cursors = (c for run in mind.runs.values() if run.plan.awaits for c in run.record.cursors)
+        # The next step looks back to where this one began, however far this one has listened.
+        marks += [min(cursor.since, cursor.began) for cursor in cursors]
         oldest = min(marks, default=mind.ledger.heard)
         for number in [number for number in self._heard if number <= oldest]:
             self._drop(number)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Pursuits:
-    __slots__ = ("_agenda", "_closing", "_mind", "_woken", "asked", "live")
+    __slots__ = ("_agenda", "_closing", "_mind", "_unnoted", "_woken", "asked", "live")
 
     def __init__(self, mind: IntentionMind) -> None:
         self._mind = mind
@@ -30,13 +30,22 @@ class Pursuits:
         """By goal and entity: ended goals that are still cleaning up."""
         self._agenda: list[tuple[int, int, str]] = []
         self._woken: set[str] = set()
+        self._unnoted: list[Pursuit] = []
 
     def wake(self, activation: str) -> None:
         """Have it looked at when the instant ends. That is harmless if nothing has changed."""
         pursuit = self.live.get(activation)
         if pursuit is not None and activation not in self._woken:
             self._woken.add(activation)
+            self._unnoted.append(pursuit)
             heapq.heappush(self._agenda, pursuit.turn)
+
+    def note_woken(self) -> None:
+        """For a restart within an instant. Waking all would see a polled condition early."""
+        for pursuit in self._unnoted:
+            pursuit.woken = True
+            self.save(pursuit)
+        self._unnoted.clear()
 
     def wake_all(self) -> None:
         for activation in self.live:
@@ -124,11 +133,15 @@ class Pursuits:
             pursuit = self.live.get(activation)
             if pursuit is None:
                 continue
+            if pursuit.woken:
+                pursuit.woken = False
+                self.save(pursuit)
             mind.turns.leave(activation)
             while self._advance(pursuit):
                 pass
             if activation in self.live:
                 self.watch(pursuit)
+        self._unnoted.clear()
 
     def watch(self, pursuit: Pursuit, *, quietly: bool = False) -> None:
         mind = self._mind
@@ -146,8 +159,9 @@ class Pursuits:
         """An intention has ended, and its clean-up is done."""
         mind, pursuit, record = self._mind, run.pursuit, run.record
         pursuit.state, pursuit.last, pursuit.since = "choosing", record.cause, mind.ledger.heard
-        if pursuit.parent is not None:
-            self.wake(pursuit.parent)
+        for above in self.lineage(pursuit):
+            if above.activation == pursuit.parent or (above.suspended and above is not pursuit):
+                self.wake(above.activation)
         if pursuit.ending is not None or pursuit.withdrawn:
             pursuit.state = "idle"
         elif record.status == "succeeded":
@@ -163,7 +177,10 @@ class Pursuits:
 
     def restore(self, stored: Stored) -> None:
         for _, doc in sorted(stored[PURSUITS].items()):
-            self._index(load(Pursuit, doc))
+            pursuit = load(Pursuit, doc)
+            self._index(pursuit)
+            if pursuit.woken:
+                self.wake(pursuit.activation)
 
     def _advance(self, pursuit: Pursuit) -> bool:
         """Whether there may be more to do."""

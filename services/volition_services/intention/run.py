@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal
 
 from volition_contracts.names import Json
@@ -77,6 +79,24 @@ class Run:
         """No new step begins. Clean-up is not interrupted, except by a pause of the whole agent."""
         return self.mind.head.paused or (self.pursuit.suspended and self.under_way)
 
+    @property
+    def lacks_lock(self) -> bool:
+        """Its own, or one that it works under as a subgoal."""
+        return bool(self._without_lock())
+
+    def lineage(self) -> Iterator[Run]:
+        """Itself, then the intention that it is a subgoal of, and so on."""
+        runs, above = self.mind.runs, self.mind.pursuits.lineage(self.pursuit)
+        return (runs[pursuit.activation] for pursuit in above if pursuit.activation in runs)
+
+    def family(self) -> list[Run]:
+        """Itself, and the intentions of all the subgoals beneath it."""
+        found, runs = [self], self.mind.runs
+        for run in found:
+            children = self.mind.pursuits.asked.get(run.pursuit.activation, {}).values()
+            found += [runs[child.activation] for child in children if child.activation in runs]
+        return found
+
     def scope(self, **names: Json) -> Scope:
         record = self.record
         given = self.pursuit.names | record.results | {"option": record.option} | names
@@ -112,7 +132,7 @@ class Run:
             else:
                 self._close()
                 return True
-        if self.held_back and self.pursuit.suspended and not self.mind.actions.under_way(self):
+        if self.pursuit.suspended and record.locked and self._at_rest():
             self._unlock()  # Or a goal that inhibits this one could wait for it for ever.
         clocks.retime(self)
         self.save()
@@ -123,10 +143,10 @@ class Run:
         scope, record = self.scope(), self.record
         self._is_dropped(scope)
         free = not self.held_back and not self._subgoals_cleaning()
-        needs_lock = record.lock is not None and not record.locked and bool(record.cursors)
-        if free and needs_lock:
-            self.mind.turns.wait(lock_turn(record.lock or ""), self.pursuit)
-        cursors.watch(self, scope, may_begin=free and not needs_lock)
+        lacking = self._without_lock() if record.cursors else []
+        if free and lacking:
+            self.mind.turns.wait(lock_turn(lacking[0].record.lock or ""), self.pursuit)
+        cursors.watch(self, scope, may_begin=free and not lacking)
         return scope
 
     def fail(self, reason: str, detail: str | None = None, causes: Sequence[str] = ()) -> None:
@@ -136,6 +156,15 @@ class Run:
         else:
             cause = announcements.cleanup_failed(self, reason, detail, causes)
             cursors.cancel(self, cause)
+
+    def drop_if_unguarded(self, cause: str) -> bool:
+        """Test the guard again. A subgoal's action is its parents' too, so theirs come first."""
+        for run in reversed([*takewhile(attrgetter("under_way"), self.lineage())]):
+            scope, guard = run.scope(), run.plan.guard
+            if guard is not None and not guard.truth(scope):
+                run.end("dropped", "guard", causes=[cause], scope=scope)
+                return True
+        return False
 
     def stop_with_goal(self, ending: Ending) -> None:
         if not self.under_way:
@@ -184,12 +213,26 @@ class Run:
         return not blind and self.plan.drop.truth(scope) is True
 
     def _may_begin(self) -> bool:
-        record = self.record
         if self.held_back or self._subgoals_cleaning():
             return False
-        if record.lock is not None and not record.locked:
-            record.locked = self.mind.turns.take(lock_turn(record.lock), self.pursuit)
-        return record.lock is None or record.locked
+        for owner in self._without_lock():
+            if not self.mind.turns.take(lock_turn(owner.record.lock or ""), self.pursuit):
+                return False
+            owner.record.locked = True
+            owner.save()
+            for run in owner.family():
+                self.mind.actions.sort_out(run.pursuit)
+                if run is not self:
+                    self.mind.pursuits.wake(run.pursuit.activation)
+        return True
+
+    def _without_lock(self) -> list[Run]:
+        """Those of its lineage that need a lock and do not have it, the outermost first."""
+        return [run for run in self.lineage() if run.record.lock and not run.record.locked][::-1]
+
+    def _at_rest(self) -> bool:
+        """Neither it nor a subgoal is running an action or cleaning up."""
+        return all(r.under_way and not self.mind.actions.under_way(r) for r in self.family())
 
     def _subgoals_cleaning(self) -> bool:
         """The innermost clean-up comes first."""
@@ -204,8 +247,7 @@ class Run:
         value = self.plan.lock.render(scope)
         self.mind.report_faults(scope)
         lock = json.dumps(None if value is UNKNOWN else value, sort_keys=True, ensure_ascii=False)
-        above = (self.mind.runs.get(p.activation) for p in self.mind.pursuits.lineage(self.pursuit))
-        return None if any(run and run.record.lock == lock for run in above) else lock
+        return None if any(run.record.lock == lock for run in self.lineage()) else lock
 
     def _unlock(self) -> None:
         if self.record.locked:

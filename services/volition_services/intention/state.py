@@ -55,6 +55,8 @@ class Pursuit:
     """The goal service has been told that it is unwanted and between plans."""
     withdrawn: bool = False
     """The step that asked for it has ended."""
+    woken: bool = False
+    """Something has woken it in an instant that has not ended yet."""
     ending: Ending | None = None
     tried: dict[str, str] = field(default_factory=dict)
     """Candidates that failed, each with its reason."""

@@ -97,8 +97,9 @@ class Compiler:
 
     def _slice(self, tree: ast.expr, bounds: ast.Slice) -> Node:
         ends = [bound or ast.Constant(None) for bound in (bounds.lower, bounds.upper)]
-        (whole, start, stop), uses = self.all_still([tree, *ends])
-        return Node(lambda scope: part(whole(scope), start(scope), stop(scope), scope), uses)
+        owner, ((start, stop), uses) = self.compile(tree), self.all_still(ends)
+        whole, uses = owner.still(), uses | owner.uses
+        return Node(lambda s: part(whole(s), start(s), stop(s), s), uses, keys_of=owner.keys_of)
 
     def _mapping(self, keys: list[ast.expr], values: list[ast.expr]) -> Node:
         parts, uses = self.all_still([*keys, *values])
@@ -168,7 +169,7 @@ def _comparison(operator: type[ast.cmpop], left: Node, right: Node) -> Evaluate:
 
     def evaluate(scope: Scope) -> Any:
         a, b = left.evaluate(scope), right.evaluate(scope)
-        now_a, now_b = comparable(present(a), present(b))
+        now_a, now_b = comparable(present(a), present(b), scope)
         result = compare(sign, operation, now_a, now_b, scope)
         foresee(a, b, now_a, now_b, scope)
         return result

@@ -33,6 +33,8 @@ class Expression:
         self.where = where
         self._place = (where, self.text)
         self.uses = compiler.uses
+        self.keys_of = node.keys_of
+        """If it gives a list of entities, their kind."""
         self.path = node.path
         """If it is only a name with fields, such as `("data", "host")`."""
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from volition_shared.expressions.nodes import Node, entities
+from volition_shared.expressions.references import subject_of
 from volition_shared.expressions.scope import Evaluate, Scope, Tally
 from volition_shared.expressions.values import FAULTS, UNKNOWN, FaultError, as_text, describe
 from volition_shared.expressions.vocabulary import BUILT_IN_NAMES
@@ -31,12 +32,12 @@ def members(compiler: Compiler, tree: Loop) -> Node:
     with _own_variables(compiler):
         for clause in tree.generators:
             source = compiler.compile(clause.iter)
-            variable = _bind(compiler, clause, source.every)
+            variable = _bind(compiler, clause, source.keys_of)
             tests, tested = compiler.all_still(clause.ifs)
             clauses.append(_Clause(variable, _items(source), _all_true(tests)))
             uses |= source.uses | tested
-        (element,), valued = compiler.all_still([tree.elt])
-    value = _contained(element)
+        element = compiler.compile(tree.elt)
+    value = _contained(element.still())
     # A longer body costs more each time round, so that the cost limit bounds the time taken.
     weight = 1 + sum(1 for _ in ast.walk(tree)) // 8
 
@@ -66,7 +67,8 @@ def members(compiler: Compiler, tree: Loop) -> Node:
         finally:
             scope.locals = outer
 
-    return Node(evaluate, (uses | valued) - {clause.variable for clause in clauses})
+    uses = (uses | element.uses) - {clause.variable for clause in clauses}
+    return Node(evaluate, uses, keys_of=element.kind)
 
 
 def tally(compiler: Compiler, function: str, tree: ast.expr) -> tuple[Tally, Evaluate] | None:
@@ -141,8 +143,18 @@ def _bind(compiler: Compiler, clause: ast.comprehension, kind: str | None) -> st
 
 
 def _items(source: Node) -> Evaluate:
-    kind = source.every
-    return source.still() if kind is None else lambda scope: entities(kind, scope)
+    """A loop over entities runs over their subjects."""
+    kind, items = source.keys_of, source.still()
+    if kind is None:
+        return items
+    if source.every:
+        return lambda scope: entities(kind, scope)
+
+    def subjects(scope: Scope) -> Any:
+        keys = items(scope)
+        return [subject_of(kind, key) for key in keys] if isinstance(keys, list) else keys
+
+    return subjects
 
 
 def _all_true(tests: list[Evaluate]) -> Evaluate:

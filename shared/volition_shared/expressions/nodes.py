@@ -49,6 +49,8 @@ class Node:
     """The entity's kind, if that is known before it runs."""
     belief: BeliefPlace | None = None
     every: str | None = None
+    keys_of: str | None = None
+    """Where it is a list of entities' keys, their kind."""
     path: tuple[str, ...] | None = None
     """Where it is a name with fields, such as `("data", "host")`."""
 

@@ -60,7 +60,8 @@ def calculate(sign: str, operation: Operation, left: Any, right: Any, scope: Sco
         if sign == "+" and type(left) in _NUMBERS:
             return right + timedelta(seconds=left)
         if sign == "-":
-            return (as_time(left) - as_time(right)).total_seconds()
+            zone = scope.sight.zone
+            return (as_time(left, zone) - as_time(right, zone)).total_seconds()
     raise FaultError(f"cannot work out {describe(left)} {sign} {describe(right)}")
 
 
@@ -71,12 +72,12 @@ def _real_power(base: float, exponent: float) -> float:
     return float(result)
 
 
-def comparable(left: Any, right: Any) -> tuple[Any, Any]:
+def comparable(left: Any, right: Any, scope: Scope) -> tuple[Any, Any]:
     """Text is read as a time when it meets one."""
     if isinstance(left, datetime) and isinstance(right, str):
-        return left, as_time(right)
+        return left, as_time(right, scope.sight.zone)
     if isinstance(right, datetime) and isinstance(left, str):
-        return as_time(left), right
+        return as_time(left, scope.sight.zone), right
     return left, right
 
 
@@ -90,7 +91,7 @@ def compare(sign: str, operation: Operation, left: Any, right: Any, scope: Scope
     if isinstance(right, str | list | dict):
         scope.spend(len(right) // 16)
     try:
-        result = operation(*((left, right) if "in" in sign else comparable(left, right)))
+        result = operation(*((left, right) if "in" in sign else comparable(left, right, scope)))
     except TypeError:
         raise FaultError(f"cannot compare {describe(left)} {sign} {describe(right)}") from None
     if "in" in sign and isinstance(right, list) and result == (sign != "in") and UNKNOWN in right:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from volition_shared.expressions.nodes import OUTSIDE, BeliefPlace, Node, entities
@@ -19,7 +20,7 @@ _LITERALS = {"true": True, "false": False, "null": None}
 _OUTSIDE = frozenset({OUTSIDE})
 _HOMES = {
     "args": "in a goal or plan that has `args`",
-    "event": "under a goal with `on`, or in the `match` of `wait_for`",
+    "event": "in a plan, or in a goal with `on`",
     "option": "in a plan that has `options`",
     "data": "in a source (elsewhere use event.data)",
     "item": "in a source that has `split`",
@@ -42,7 +43,8 @@ def name(compiler: Compiler, tree: ast.Name) -> Node:
         return Node(lambda scope: dict(scope.params), path=(word,))
     if word in vocabulary.names:
         compiler.uses.paths.add((word,))
-        return Node(lambda scope: scope.names.get(word, UNKNOWN), _OUTSIDE, path=(word,))
+        node = Node(lambda scope: scope.names.get(word, UNKNOWN), _OUTSIDE, path=(word,))
+        return _keyed(node, vocabulary.option_kind if word == "option" else None)
     if word in vocabulary.kinds and vocabulary.each in (word, ANY_KIND):
         return entity(lambda scope: scope.subject if scope.kind == word else word, word, _OUTSIDE)
     if word in _HOMES:
@@ -70,8 +72,22 @@ def entity(subject: Evaluate, kind: str | None, uses: frozenset[str]) -> Node:
 def item(compiler: Compiler, tree: ast.Subscript) -> Node:
     if isinstance(tree.slice, ast.Constant) and isinstance(tree.slice.value, str):
         return field(compiler, tree, tree.value, tree.slice.value)
-    (whole, key), uses = compiler.all_still([tree.value, tree.slice])
-    return Node(lambda scope: member(whole(scope), key(scope)), uses)
+    owner, index = compiler.compile(tree.value), compiler.compile(tree.slice)
+    whole, key = owner.still(), index.still()
+    node = Node(lambda scope: member(whole(scope), key(scope)), owner.uses | index.uses)
+    return _keyed(node, owner.keys_of)
+
+
+def subject_of(kind: str, key: Any) -> Any:
+    return UNKNOWN if key is UNKNOWN or key is None else f"{kind}:{as_text(key)}"
+
+
+def _keyed(node: Node, kind: str | None) -> Node:
+    """With a kind, the node's value is the key of an entity of that kind."""
+    if kind is None:
+        return node
+    key = node.evaluate
+    return replace(node, entity=lambda scope: subject_of(kind, key(scope)), kind=kind)
 
 
 def field(compiler: Compiler, tree: ast.expr, owner: ast.expr, word: str) -> Node:
@@ -116,7 +132,7 @@ def _every(compiler: Compiler, tree: ast.expr, kind: str) -> Node:
         subjects = entities(kind, scope)
         return UNKNOWN if subjects is UNKNOWN else [key_of(subject) for subject in subjects]
 
-    return Node(keys, every=kind)
+    return Node(keys, every=kind, keys_of=kind)
 
 
 def _belief(compiler: Compiler, tree: ast.expr, owner: Node, predicate: str) -> Node:
@@ -143,9 +159,6 @@ def _belief(compiler: Compiler, tree: ast.expr, owner: Node, predicate: str) -> 
     refs = {declared[name].ref for name in names}
     if len(refs) > 1 or (ref := refs.pop()) is None:
         return Node(value, owner.uses, belief=place)
-
-    def referent(scope: Scope) -> Any:
-        key = value(scope)
-        return UNKNOWN if key is UNKNOWN else f"{ref}:{as_text(key)}"
-
-    return Node(value, owner.uses, entity=referent, kind=ref, belief=place)
+    if all(declared[name].type == "set" for name in names):
+        return Node(value, owner.uses, belief=place, keys_of=ref)
+    return _keyed(Node(value, owner.uses, belief=place), ref)

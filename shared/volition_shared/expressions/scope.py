@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from typing import Any, Protocol, TypeAlias
 
 from volition_contracts.limits import EXPRESSION_COST
@@ -38,9 +39,11 @@ class Tallies(Protocol):
 class Sight:
     """The beliefs that one service can see of one agent."""
 
-    __slots__ = ("beliefs", "entities", "readings")
+    __slots__ = ("beliefs", "entities", "readings", "zone")
 
     def __init__(self) -> None:
+        self.zone: tzinfo = UTC
+        """The agent's, for a time that is written without one."""
         self.beliefs: dict[tuple[str, str], Belief] = {}
         self.entities: dict[str, dict[str, str]] = {}
         """By kind, from its first entity on: subjects, each with the input that made it."""

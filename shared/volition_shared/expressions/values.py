@@ -2,7 +2,7 @@
 
 import json
 import math
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from enum import Enum
 from typing import Any, Final
 
@@ -50,7 +50,7 @@ def describe(value: Any) -> str:
     return f"{names[type(value)]} {shown}" if type(value) in names else shown
 
 
-def as_time(value: Any) -> datetime:
+def as_time(value: Any, zone: tzinfo = UTC) -> datetime:
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value)
@@ -58,7 +58,7 @@ def as_time(value: Any) -> datetime:
             raise FaultError(f"{describe(value)} is not a time") from None
     if not isinstance(value, datetime):
         raise FaultError(f"{describe(value)} is not a time")
-    return value if value.tzinfo else value.replace(tzinfo=UTC)
+    return value if value.tzinfo else value.replace(tzinfo=zone).astimezone(UTC)
 
 
 def as_text(value: Any) -> str:

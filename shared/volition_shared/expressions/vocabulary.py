@@ -26,5 +26,7 @@ class Vocabulary:
     each: str | None = None
     names: Collection[str] = ()
     """Given in `Scope.names`: `args`, `event`, `option`, `data`, `item` and `as` names."""
+    option_kind: str | None = None
+    """Where the plan's options are entities."""
     args: Collection[str] | None = None
     """The fields of `args`, where they are declared."""

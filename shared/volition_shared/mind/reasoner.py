@@ -54,6 +54,7 @@ class Reasoner(Mind):
     def __init__(self, partition: Partition[Any], tenant: str, agent: str, deploy: Deploy) -> None:
         super().__init__(partition, tenant, agent, deploy)
         self.sight = Sight()
+        self.sight.zone = self.program.zone
         self.outlook = Outlook()
         self.cause = ""
         """The input behind the present moment, if there is one."""
@@ -100,7 +101,7 @@ class Reasoner(Mind):
         for key in self.timers.keys():  # noqa: SIM118 - not a dict
             if key[0] == WAKE:
                 self.timers.set(key, None)
-        self.watches = self._new_watches()
+        self.watches, self.sight.zone = self._new_watches(), self.program.zone
         program, needs = self.program, self.outlook.needs
         for uses in (program.belief_uses, program.goal_uses, program.plan_uses):
             needs.deepen(uses, self.glance())

@@ -27,6 +27,7 @@ class Goal:
     triggered: bool
     """It stands for a `trigger` plan."""
     vocabulary: Vocabulary
+    """Of its plans."""
     condition: Expression | None
     """For `query`, that the belief is known."""
     measure: Measure | None
@@ -114,7 +115,7 @@ def _compile(builder: Builder, name: str, order: int, spec: GoalSpec, asked: boo
         spec,
         kind,
         triggered,
-        names,
+        names if spec.cron else replace(names, names=("args", "event")),
         condition,
         condition.measure() if condition else None,
         expression("recover", spec.recover),

@@ -40,7 +40,8 @@ def compile_plan(
     if not builder.declared((*path, "goal"), "goal", spec.goal or name, goals):
         return None
     goal = goals[spec.goal or name]
-    if goal.kind is None and spec.verify is not None:
+    # `learned` asks for `verify`, so there it is let pass even with nothing to wait for.
+    if goal.kind is None and spec.verify is not None and goal.spec.select != "learned":
         message = f"`verify` waits for the goal's condition, and {goal.name} has none"
         builder.refuse((*path, "verify"), message, in_key=True)
     if goal.kind is not None and goal.spec.select == "learned" and spec.verify is None:
@@ -49,7 +50,7 @@ def compile_plan(
     names = goal.vocabulary
     options = builder.optional((*path, "options"), spec.options, names)
     if options is not None:
-        names = replace(names, names=(*names.names, "option"))
+        names = replace(names, names=(*names.names, "option"), option_kind=options.keys_of)
     steps = StepCompiler(builder, names, {each.name: each.spec for each in goals.values()})
     blocks = {"steps": spec.steps, "on_failure": spec.on_failure, "finally": spec.finally_}
     entries = {phase: steps.block((*path, phase), block) for phase, block in blocks.items()}

@@ -15,6 +15,8 @@ from volition_shared.program.plans import Plan, compile_plan
 from volition_shared.program.sources import compile_sources
 from volition_shared.user_code import UserCode
 
+_EVENT = ("event",)
+
 
 class Program:
     """Shared by every agent of one definition, whatever their parameters. It never changes."""
@@ -35,8 +37,16 @@ class Program:
         self.goals = compile_goals(builder)
         self.goal_uses = builder.take_uses()
 
-        plans = (compile_plan(builder, n, spec, self.goals) for n, spec in definition.plans.items())
-        self.plans = {plan.name: plan for plan in plans if plan is not None}
+        self.plans: dict[str, Plan] = {}
+        self.keeps_events = False
+        """A goal that starts on a condition must remember the observation behind it."""
+        watching = any(goal.watches for goal in self.goals.values())
+        for name, spec in definition.plans.items():
+            builder.uses.paths.discard(_EVENT)
+            if (plan := compile_plan(builder, name, spec, self.goals)) is not None:
+                self.plans[name] = plan
+                if watching and _EVENT in builder.uses.paths and not self.goals[plan.goal].spec.on:
+                    self.keeps_events = True
         self.actions = {n: compile_action(builder, n, s) for n, s in definition.actions.items()}
         self.contexts = {name: _context(builder, goal) for name, goal in self.goals.items()}
         self.plan_uses = builder.take_uses()

@@ -12,6 +12,8 @@ from volition_shared.expressions.vocabulary import BUILT_IN_NAMES
 from volition_shared.problems import KeyPath
 from volition_shared.program.builder import Builder
 
+_OF_SOURCES = {"data", "item"}
+
 
 @dataclass(slots=True)
 class Instruction:
@@ -95,7 +97,9 @@ class StepCompiler:
             case written.WaitForStep():
                 into.name = step.wait_for
                 tested = replace(names, names=(*names.names, "event"))
+                paths = set(builder.uses.paths)
                 into.test = builder.optional((*path, "match"), step.match, tested)
+                builder.uses.paths = paths  # This `event` is not the goal's.
                 into.tie = into.test.tie("event") if into.test else None
             case written.IfStep():
                 into.test = builder.expression(here, step.if_, names)
@@ -117,7 +121,8 @@ class StepCompiler:
             self._name_result((*path, "as"), result)
 
     def _name_result(self, path: KeyPath, name: str) -> None:
-        if not name.isidentifier() or name in BUILT_IN_NAMES or name in self._names.kinds:
+        taken = (BUILT_IN_NAMES - _OF_SOURCES).union(self._names.kinds)
+        if not name.isidentifier() or name in taken:
             self._builder.refuse(
                 path, f"`as` needs a plain name that is not built in or a kind: {name}"
             )

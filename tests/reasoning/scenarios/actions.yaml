@@ -80,3 +80,26 @@ agent:
 observe: [{at: 0m, type: job}, {at: 15h, type: job}, {at: 16h, type: job}]
 until: 8d
 expect: {action.requested: [{at: 10h}, {at: 15h}, {at: 7d10h}]}
+---
+name: after a suspension an approved action waits for its lock
+agent:
+  agent: a
+  beliefs:
+    j.ok: bool
+    j.held: bool
+  goals:
+    g: {each: j, maintain: j.ok, suspend: j.held}
+  plans:
+    p: {goal: g, lock: L, steps: [do: a]}
+  actions: {a: {approval: {}}}
+stubs: {a: {takes: 10m, approval: {answer: approve, after: 5m}}}
+observe:
+  - {at: 0m, facts: {j:a.ok: false}}
+  - {at: 1m, facts: {j:b.ok: false}}
+  - {at: 2m, facts: {j:a.held: true}}
+  - {at: 10m, facts: {j:a.held: false}}
+until: 2h
+expect:
+  action.requested:
+    - {at: 7m, action: a, subject: j:b}
+    - {at: 17m, action: a, subject: j:a}

@@ -151,3 +151,23 @@ observe:
   - {at: 1m, facts: {"host:b.used": 1, "host:b.size": 0}}
   - {at: 2m, facts: {"host:a.size": 1}}
 expect: {error: [{at: 0m, reason: expression}], goal.activated: [{at: 2m}]}
+---
+name: a believe step is seen even where the sender's clock runs ahead
+agent:
+  agent: a
+  beliefs:
+    j.v: {type: text, revise: evidence}
+    j.w: number
+  goals:
+    g: {on: go}
+  plans:
+    p: {goal: g, steps: [believe: {j.w: 2}, {do: a, with: {w: '{{ j.w }}'}}, believe: {j.w: null}, {do: b, with: {w: '{{ known(j.w) }}'}}]}
+  actions: {a: {}, b: {}}
+observe:
+  - {at: 0m, facts: {j.v: a, j.w: 1}, time: '2026-01-05T09:04:00Z'}
+  - {at: 1m, type: go}
+until: 2h
+expect:
+  action.requested:
+    - {at: 1m, action: a, args: {w: 2}}
+    - {at: 1m, action: b, args: {w: false}}

@@ -214,3 +214,22 @@ agents:
 observe: [{type: job}]
 until: 1h
 expect: {intention.failed: [{reason: unknown_agent}, {reason: unknown_goal}, {at: 5m, reason: timeout}]}
+---
+name: a plan that only waited while its goal was met is dropped
+agent:
+  agent: a
+  beliefs:
+    site.up: bool
+  goals:
+    g: {maintain: site.up}
+  plans:
+    p: {goal: g, steps: [wait_until: site.up]}
+  actions: {}
+observe:
+  - {at: 0m, facts: {site.up: false}}
+  - {at: 5m, facts: {site.up: true}}
+until: 2h
+expect:
+  intention.dropped:
+    - {at: 5m, reason: goal_met}
+  intention.succeeded: []
