@@ -20,6 +20,7 @@ from volition_shared.model.jobs import NO_MODEL, OVER_BUDGET
 from volition_shared.reservations import Quota, reserve, settle
 from volition_shared.secrets import redact
 from volition_shared.service import Surroundings
+from volition_shared.telemetry import metrics
 
 AT_ONCE = 4
 """Calls of one kind for one tenant. Each holds tokens in reserve until it ends."""
@@ -85,6 +86,7 @@ class Adviser:
     async def _ask(self, question: Consultation, call: ModelCall, longest: int) -> ModelCall:
         reply = await self._endpoint.complete(call.model, call.prompt, question.schema, longest)
         result = judge(question, reply)
+        metrics.model_called(call.use, reply.tokens, failed=reply.fault is not None)
         return replace(
             call,
             answer=reply.text,
