@@ -75,7 +75,7 @@ async def storm(
         nats = stack.enter_context(NatsServer(folder / "nats"))
         mongo = stack.enter_context(MongoServer(folder / "mongo"))
         receiver = stack.enter_context(Receiver())
-        settings = Settings(nats_url=nats.url, mongo_url=mongo.url, lease="2s", partitions=3)
+        settings = Settings(nats_url=nats.url, mongo_url=mongo.url, lease="3s", partitions=3)
         processes = [
             stack.enter_context(Volition("serve", *names.split(), env=environment(settings)))
             for names in layout

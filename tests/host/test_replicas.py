@@ -1,8 +1,10 @@
 """Sharing partitions by lease."""
 
 import pytest
+from nats.aio.client import Client
 
 from tests.support.rig import abouts, relaying, send, until
+from tests.support.servers import LOOPBACK, free_port
 from volition_shared.host import leases
 from volition_shared.host.leases import Shared
 from volition_shared.store.memory import MemoryStore
@@ -127,3 +129,18 @@ async def test_work_goes_on_without_loss_while_replicas_join_and_leave(stack):
             numbers = list(range(1, sent + 1))
             assert await abouts(first, "action.requested", sent, agent=agent) == numbers
             assert sorted(await abouts(first, "action.succeeded", sent, agent=agent)) == numbers
+
+
+@pytest.mark.servers
+async def test_a_replica_cut_off_from_nats_gives_way_and_later_rejoins(stack):
+    settings = stack.model_copy(update={"lease": "2s"})
+    async with relaying(settings) as cut_off, relaying(settings) as other:
+        bus = cut_off.site.bus
+        urls, bus._urls = bus._urls, [f"nats://{LOOPBACK}:{free_port()}"]
+        # As when the client fails to write what it had pending: it closes, and calls nobody back.
+        await bus._current.client._close(Client.CLOSED, do_cbs=False)
+        await send(other, {"n": 1, "lap": True})
+        assert await abouts(other, "action.requested", 1) == [1]
+        assert await cut_off.faults()
+        bus._urls = urls
+        await until(lambda: cut_off.replicas["goal"].partitions, "it to take a share again")

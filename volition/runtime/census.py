@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from volition_services.goal.core import GoalCore
 
 _SAMPLE = 5_000
-"""Confidence is computed when it is read, so of more beliefs than this only some are rated."""
+"""Confidence is computed when it is read, so of many beliefs about this many are rated."""
 _BANDS = ("0-0.2", "0.2-0.4", "0.4-0.6", "0.6-0.8", "0.8-1")
 
 

@@ -81,6 +81,13 @@ class Connection:
         self._inbox = self.client.new_inbox()
         await self.client.subscribe(f"{self._inbox}.*", cb=self._acknowledged)
 
+    async def wait_closed(self) -> None:
+        """The client forgets to call back when it fails to write what it had pending."""
+        while self.client.is_connected and not self.closed.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.closed.wait(), 1)
+        await self._end()
+
     async def close(self) -> None:
         for step in (self._app.stop, *([self.client.close] if hasattr(self, "client") else [])):
             with suppress(NatsError, OSError, ExceptionGroup):

@@ -54,7 +54,7 @@ class NatsBus:
             connection = Connection(url, self._settings, self._name)
             try:
                 await self._begin(connection, url)
-                await connection.closed.wait()
+                await connection.wait_closed()
                 fault = "the connection to NATS was lost"
             except (NatsError, OSError, UnavailableError) as error:
                 fault = f"cannot use NATS at {_address(url)}: {error or 'no answer'}"

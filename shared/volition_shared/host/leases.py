@@ -14,6 +14,9 @@ from typing import Protocol
 from volition_shared.host.lanes import SYSTEM
 from volition_shared.store.protocol import Store, StoreUnavailableError, Versioned
 
+RENEWALS = 5
+"""In each lease."""
+
 
 class Leases(Protocol):
     @property
@@ -67,7 +70,7 @@ class Roster:
 
 class Shared:
     def __init__(self, store: Store, service: str, partitions: int, seconds: float) -> None:
-        self.period = seconds / 5
+        self.period = seconds / RENEWALS
         self._store = store
         self._service = service
         self._partitions = partitions

@@ -8,7 +8,7 @@ from functools import partial
 from volition_shared.core import Core
 from volition_shared.host.jobs import Jobs
 from volition_shared.host.lanes import label
-from volition_shared.host.leases import Leases
+from volition_shared.host.leases import RENEWALS, Leases
 from volition_shared.host.owner import Owner
 from volition_shared.host.site import Site
 from volition_shared.program import Programs
@@ -56,7 +56,13 @@ class Replica:
     async def run(self) -> None:
         connections = self._site.bus.connections
         reconnecting: set[asyncio.Task[None]] = set()
+        cut_off = 0
         while True:
+            cut_off = 0 if self._site.bus.connected.is_set() else cut_off + 1
+            if cut_off > RENEWALS:
+                log.warning("%s gives up its partitions until it can reach NATS", self.name)
+                await self.leave()
+                await self._site.bus.connected.wait()
             self._changed.clear()
             try:
                 self._follow(await self._leases.renew(set(self._owners)))
@@ -94,7 +100,7 @@ class Replica:
         self._changed.set()
 
     async def leave(self) -> None:
-        """Once `run` has been cancelled: stop the lanes, and free them for other replicas."""
+        """Stop the lanes, and free them for other replicas."""
         for partition in self.partitions:
             self._stop(self._owners[partition])
         if tasks := [owner.task for owner in self._owners.values()]:
