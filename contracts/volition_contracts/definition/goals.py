@@ -71,11 +71,6 @@ class GoalSpec(Spec):
             raise ValueError("a `manual` goal starts only when asked; remove `on` and `cron`")
         if self.for_ is not None and (scheduled or self.manual):
             raise ValueError("`for` holds a condition; it is not for `on`, `cron` or `manual`")
-        if not (kinds or scheduled or self.manual or self.when is not None):
-            raise ValueError(
-                "nothing starts this goal; give it one of achieve, maintain, avoid, query, "
-                "when, on, cron or manual"
-            )
         if self.priority is not None and self.importance is not None:
             raise ValueError("give `priority` or `importance`, not both")
         if isinstance(self.importance, float) and not 0 <= self.importance <= 1:

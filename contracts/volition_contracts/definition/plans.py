@@ -147,7 +147,7 @@ class PlanSpec(Spec):
     for_: Duration | None = Field(default=None, alias="for")
     args: Texts = Field(default_factory=list)
     guard: Expression | None = None
-    options: Expression | None = None
+    options: Expression | list[Json] | None = None
     """A list; each item is a candidate of its own, as `option`."""
     steps: list[Step]
     drop: Expression | None = None

@@ -84,7 +84,7 @@ def _waiting(mind: GoalMind, goal: Goal, subject: str | None, scope: Scope) -> _
     if queue := mind.occasions.queues.get((goal.name, subject)):
         state = "paused" if mind.head.paused else "cooldown"
         return state, f"has {len(queue)} waiting to start it, but {REASONS[state]}", cools_until
-    if spec.manual:
+    if not (goal.watches or spec.on or spec.cron):
         return "manual", "starts only when it is asked for", None
     if not goal.watches:
         starts = (

@@ -2,6 +2,7 @@
 
 import keyword
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 from volition_contracts.definition import BeliefSpec, Definition
 from volition_contracts.names import Micros
@@ -30,7 +31,7 @@ def split_name(name: str) -> BeliefName:
 
 
 def kinds_of(definition: Definition) -> set[str]:
-    """Those that beliefs declare or refer to, that sources make, and that `on` goals run for."""
+    """Those that beliefs declare, that sources make, and that `on` goals run for."""
     kinds = {split_name(name)[0] for name in definition.beliefs}
     for source in definition.sources.values():
         subjects = [m.subject or "" for m in (source if isinstance(source, list) else [source])]
@@ -63,7 +64,7 @@ def _compile(builder: Builder, name: str, spec: BeliefSpec) -> Declared:
         builder.refuse(path, f"`{kind}` is a built-in name, and cannot name a kind", in_key=True)
     if spec.each is not None and spec.each != kind:
         builder.refuse((*path, "each"), f"{name} can only be derived for `each: {kind}`")
-    if spec.ref is not None:
+    if spec.ref is not None and get_close_matches(spec.ref, builder.vocabulary.kinds, cutoff=0.8):
         builder.declared((*path, "ref"), "kind", spec.ref, builder.vocabulary.kinds)
     half_life = builder.span((*path, "half_life"), spec.half_life)
     names = replace(builder.vocabulary, each=spec.each)

@@ -43,11 +43,16 @@ class Goal:
     retry_after: Span | None
     inhibited_by: list[str] = field(default_factory=list)
     awaited_by: list[str] = field(default_factory=list)
+    watches: bool = field(init=False)
+    """It starts by itself, on a condition."""
+    plain: bool = field(init=False)
+    """While it is live, nothing but being met can change it."""
 
-    @property
-    def watches(self) -> bool:
-        """It starts by itself, on a condition."""
-        return not (self.spec.manual or self.spec.on or self.spec.cron)
+    def __post_init__(self) -> None:
+        spec = self.spec
+        self.watches = bool(self.kind or self.when) and not (spec.manual or spec.on or spec.cron)
+        others = (self.when, self.drop, self.suspend, self.rank, self.importance, self.deadline)
+        self.plain = not any(others)
 
 
 def goal_specs(definition: Definition) -> dict[str, GoalSpec]:
@@ -88,6 +93,9 @@ def _compile(builder: Builder, name: str, order: int, spec: GoalSpec, asked: boo
     path: KeyPath = ("plans" if triggered else "goals", name)
     if spec.each is not None:
         builder.declared((*path, "each"), "kind", spec.each, builder.vocabulary.kinds)
+    if not (asked or spec.kind or spec.when or spec.on or spec.cron):
+        starters = "achieve, maintain, avoid, query, when, on, cron or manual"
+        builder.refuse(path, f"nothing starts this goal; give it one of {starters}", in_key=True)
     if spec.cron is not None:
         _check_cron(builder, (*path, "cron"), spec.cron)
     names = replace(

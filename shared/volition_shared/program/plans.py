@@ -1,5 +1,6 @@
 """Compiled plans."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -48,7 +49,10 @@ def compile_plan(
         message = f"{name} needs `verify`: `select: learned` has to know when a plan had no effect"
         builder.refuse(path, message, in_key=True)
     names = goal.vocabulary
-    options = builder.optional((*path, "options"), spec.options, names)
+    listed = spec.options
+    if isinstance(listed, list):
+        listed = json.dumps(listed, ensure_ascii=False)
+    options = builder.optional((*path, "options"), listed, names)
     if options is not None:
         names = replace(names, names=(*names.names, "option"), option_kind=options.keys_of)
     steps = StepCompiler(builder, names, {each.name: each.spec for each in goals.values()})

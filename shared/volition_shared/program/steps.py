@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 
 from volition_contracts.definition import Definition, GoalSpec, PlanSpec, Step
 from volition_contracts.definition import plans as written
@@ -143,8 +144,11 @@ class StepCompiler:
             name = f"{subject.partition(':')[0]}.{predicate}"
             if "{{" in name or "}}" in name or not subject:
                 continue
-            known = self._builder.declared((*path, key), "belief", name, declared, in_key=True)
-            if known and declared[name].derive is not None:
+            if name not in declared:
+                # An undeclared fact is kept, unless it looks like a slip of the pen.
+                if get_close_matches(name, declared, cutoff=0.85):
+                    self._builder.declared((*path, key), "belief", name, declared, in_key=True)
+            elif declared[name].derive is not None:
                 self._builder.refuse((*path, key), f"{name} is derived; change its inputs instead")
 
     def _check_subgoal(self, path: KeyPath, step: written.AchieveStep) -> None:

@@ -233,3 +233,16 @@ expect:
   intention.dropped:
     - {at: 5m, reason: goal_met}
   intention.succeeded: []
+---
+name: options may be a plain list, a subgoal needs no starter, and a step may keep an undeclared fact
+agent:
+  agent: a
+  beliefs: {call.account: {type: text, ref: account}}
+  goals: {cover: {on: gap}, ask: {args: [who]}}
+  plans:
+    rota: {goal: cover, options: [ann, bo], steps: [{achieve: ask, with: {who: "{{ option }}"}}]}
+    phone: {goal: ask, steps: [{do: ring}, {believe: {rota.covered_by: "{{ args.who }}"}}]}
+  actions: {ring: {}}
+stubs: {ring: {fail: 1}}
+observe: [{type: gap}]
+beliefs: {rota.covered_by: {value: bo}}
