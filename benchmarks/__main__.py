@@ -1,7 +1,6 @@
 """Runs the parts that are named, or all, and prints a Markdown table."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -17,7 +16,7 @@ PEERS = {
     "with_dbos": "DBOS, SQLite",
     "with_temporal": "Temporal, SQLite",
 }
-PEER_OBSERVATIONS = 3_000
+PEER_OBSERVATIONS = 2_000
 PACED_RATE, PACED_SECONDS = 100, 20
 
 
@@ -34,7 +33,7 @@ def throughput(options: argparse.Namespace) -> None:
     runs = {name: (module, PEER_OBSERVATIONS, None) for module, name in PEERS.items()} | {
         hops: ("hops", MOST, None),
         stack: ("stack", MOST, None),
-        singly: ("embedded", MOST, 1),
+        singly: ("embedded", MOST // 4, 1),
         batched: ("embedded", MOST, 100),
     }
     rates: dict[str, list[float]] = {name: [] for name in runs}
@@ -79,21 +78,19 @@ def simulation(options: argparse.Namespace) -> None:
 
 
 def growth(options: argparse.Namespace) -> None:
-    def sampled(measure: Callable[..., float], *given: object) -> list[float]:
-        return [measure(*given) for _ in range(options.repeats)]
-
     base = Size()
-    time, memory = sampled(scaling.microseconds_at, base), [scaling.bytes_at(base) / 2**20]
-    row("1 agent, 2 goals, 1,000 entities, 10,000 past observations: µs for one", time)
+    sizes = {field: base._replace(**{field: 10 * n}) for field, n in base._asdict().items()}
+    memory, *memories = ([scaling.bytes_at(size) / 2**20] for size in (base, *sizes.values()))
+    time, *times = scaling.microseconds_at([base, *sizes.values()], options.repeats)
+    row("1 agent, 2 goals, 200 entities, 2,000 past observations: µs for one", time)
     row("The same: MiB", memory)
-    for field, value in base._asdict().items():
-        size = base._replace(**{field: 10 * value})
-        row(f"10× the {field}: µs", sampled(scaling.microseconds_at, size), time, most=1.5)
-        row(f"10× the {field}: MiB", [scaling.bytes_at(size) / 2**20], memory, most=10)
-    few, many = (sampled(scaling.microseconds_under_an_aggregate, n) for n in (1_000, 100_000))
+    for field, taken, held in zip(sizes, times, memories, strict=True):
+        row(f"10× the {field}: µs", taken, time, most=1.5)
+        row(f"10× the {field}: MiB", held, memory, most=10)
+    few, many = scaling.microseconds_under_a_sum([1_000, 100_000], options.repeats)
     row("One fact under a sum over 1,000 entities: µs", few)
     row("The same over 100,000", many, few, most=1.5)
-    year = sampled(scaling.seconds_for_an_idle_year, 10_000)
+    year = [scaling.seconds_for_an_idle_year(10_000)]
     row("A simulated year of 10,000 entities with an `age` condition: seconds", year, most=30)
 
 

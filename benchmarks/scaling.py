@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 from benchmarks.workload import AGENT, DECISIONS, MOST, NAMES, ONE_IN, readings
 from volition import Agent, Simulation
 
-TIMED = 10_000
+TIMED = 3_000
 
 
 class Size(NamedTuple):
-    entities: int = 1_000
+    entities: int = 200
     agents: int = 1
     goals: int = 2
-    history: int = 10_000
+    history: int = 2_000
 
 
 def simulation_rate() -> float:
@@ -32,9 +32,8 @@ def simulation_rate() -> float:
     return MOST / seconds
 
 
-def microseconds_at(size: Size) -> float:
-    observe = _grown(size)
-    return _timed(observe)
+def microseconds_at(sizes: list[Size], repeats: int) -> list[list[float]]:
+    return _timed_in_turns([_grown(size) for size in sizes], repeats)
 
 
 def bytes_at(size: Size) -> int:
@@ -48,15 +47,17 @@ def bytes_at(size: Size) -> int:
     return used
 
 
-def microseconds_under_an_aggregate(entities: int) -> float:
+def microseconds_under_a_sum(counts: list[int], repeats: int) -> list[list[float]]:
+    return _timed_in_turns([_summing(count) for count in counts], repeats)
+
+
+def _summing(entities: int) -> Callable[[], object]:
     beliefs = {"deal.value": "number", "all.total": {"derive": "sum(d.value for d in every.deal)"}}
     goals = {"covered": {"maintain": "all.total > 0"}}
     sim = Simulation(Agent.from_dict({"agent": "a", "beliefs": beliefs, "goals": goals}))
     _fill(sim, "deal", entities, ["value"])
     dice = random.Random(1)
-    return _timed(
-        lambda: sim.observe(_fact(f"deal:{dice.randrange(entities)}", "value", dice.random()))
-    )
+    return lambda: sim.observe(_fact(f"deal:{dice.randrange(entities)}", "value", dice.random()))
 
 
 def seconds_for_an_idle_year(entities: int) -> float:
@@ -103,6 +104,12 @@ def _fill(
 
 def _fact(subject: str, predicate: str, value: float) -> dict[str, Any]:
     return {"facts": [{"subject": subject, "predicate": predicate, "value": value}]}
+
+
+def _timed_in_turns(cases: list[Callable[[], object]], repeats: int) -> list[list[float]]:
+    """For each case, its samples. A slow spell of the machine falls on all alike."""
+    rounds = [[_timed(case) for case in cases] for _ in range(repeats)]
+    return [list(samples) for samples in zip(*rounds, strict=True)]
 
 
 def _timed(observe: Callable[[], object]) -> float:

@@ -49,7 +49,8 @@ def test_a_scenario_holds(text, tmp_path):
 
 @pytest.mark.parametrize("text", blocks("python"))
 def test_a_python_example_runs(text, tmp_path, monkeypatch):
-    monkeypatch.chdir(ROOT)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "example.py").write_text(text)
 
     assert runpy.run_path(str(tmp_path / "example.py"), run_name="__main__")

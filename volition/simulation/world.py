@@ -29,6 +29,8 @@ from volition_shared.program import Programs
 
 DEFAULT_START = to_micros(datetime.fromisoformat("2026-01-05T09:00:00Z"))
 
+_NOTHING = Output()
+
 Answerer: TypeAlias = Callable[[Job], Body | None]
 """Does a job at once; with `None` it stays open."""
 
@@ -144,8 +146,8 @@ class World:
         return mind.sight.beliefs if mind else {}
 
     def _next_due(self, latest: Micros) -> Micros:
-        cores: list[Core] = [self.perception, *self.ring]
-        for core in cores:
+        cores: list[Core] = [core for core in self.ring if core.agenda.soonest < latest]
+        for core in (self.perception, *cores):
             due = core.next_due()
             if due is not None and due < latest:
                 latest = due
@@ -167,10 +169,12 @@ class World:
         output = self.perception.drain()
         if len(output.moments) > 1:
             _join(output.moments)
-        for core in self.ring:
-            self._carry_out(output)
-            output = self.pass_on(core, output.moments)
-        self._carry_out(output)
+        for core in (*self.ring, None):
+            if output.letters or output.jobs or output.decisions:
+                self._carry_out(output)
+            if core is not None:
+                busy = output.moments or core.agenda.soonest <= self.now
+                output = self.pass_on(core, output.moments) if busy else _NOTHING
         for moment in output.moments:
             self._decisions += [e.decision for e in moment.events if type(e) is Decided]
 

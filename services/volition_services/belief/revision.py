@@ -31,45 +31,51 @@ def revise(
     if old is not None and observed.time < old.time:
         return None, "late"
     spec, value, trust = declared.spec, claim.value, observed.trust
-    rated = min(observed.time, now)
-    first = FIRST_CONFIDENCE if claim.confidence is None else claim.confidence
-    if old is None or not old.known:
-        if value is None or claim.remove:
-            gone = old is not None and value is None
-            return _supported(
-                claim, None, 0, trust, [], observed, declared, rated
-            ) if gone else None, "retracted"
-        value = _merged([], claim) if spec.type == "set" else value
-        return _supported(claim, value, first, trust, [], observed, declared, rated), "new"
-
-    rated = max(rated, old.rated)
-    held = level((old.confidence, old.rated, old.decay, old.half_life), rated)
-    higher = trust if WEIGHT[trust] > WEIGHT[old.trust] else old.trust
+    rated = observed.time if observed.time < now else now
+    confidence = FIRST_CONFIDENCE if claim.confidence is None else claim.confidence
+    evidence = [observed.cause]
     is_set = spec.type == "set" and value is not None
-    if is_set:
-        value = _merged(old.value, claim)
-    if agree(old.value, value, spec.tolerance):
-        raised = min(held + SUPPORT * WEIGHT[trust], 1.0)
-        return _supported(
-            claim, value, raised, higher, old.evidence, observed, declared, rated
-        ), "agreed"
-    if is_set and not claim.remove:
-        # A new member contradicts nothing, so it needs no weighing.
-        return _supported(
-            claim, value, first, higher, old.evidence, observed, declared, rated
-        ), "replaced"
-
-    lowered = max(round(held - DOUBT * WEIGHT[trust], 6), 0.0)
-    outranked = old.trust in _FIRM and trust not in _FIRM
-    outweighed = spec.revise == "evidence" and lowered >= REPLACED_BELOW
-    if outranked or (outweighed and value is not None and not is_set):
-        return replace(old, confidence=lowered, rated=rated), "doubted"
-    new = _supported(claim, value, first, trust, [], observed, declared, rated)
-    return new, "replaced" if new.known else "retracted"
+    effect: Effect = "retracted" if value is None else "replaced"
+    if old is None or not old.known:
+        if claim.remove or (value is None and old is None):
+            return None, "retracted"
+        if value is not None:
+            value, effect = _merged([], claim) if is_set else value, "new"
+    else:
+        rated = rated if rated > old.rated else old.rated
+        value = _merged(old.value, claim) if is_set else value
+        agrees = agree(old.value, value, spec.tolerance)
+        # A set's new member contradicts nothing, so it needs no weighing.
+        if agrees or (is_set and not claim.remove):
+            if agrees:
+                confidence, effect = min(_held(old, rated) + SUPPORT * WEIGHT[trust], 1.0), "agreed"
+            trust = trust if WEIGHT[trust] > WEIGHT[old.trust] else old.trust
+            evidence = old.evidence[1 - EVIDENCE_KEPT :] + evidence
+        elif (outranked := trust not in _FIRM and old.trust in _FIRM) or (
+            spec.revise == "evidence" and value is not None and not is_set
+        ):
+            lowered = max(round(_held(old, rated) - DOUBT * WEIGHT[trust], 6), 0.0)
+            if outranked or lowered >= REPLACED_BELOW:
+                return replace(old, confidence=lowered, rated=rated), "doubted"
+    belief = Belief(
+        claim.subject,
+        claim.predicate,
+        value,
+        confidence,
+        trust,
+        observed.time,
+        rated,
+        evidence,
+        decay_of(declared, trust),
+        declared.half_life,
+        spec.category,
+        value is not None,
+    )
+    return belief, effect
 
 
 def agree(first: Json, second: Json, tolerance: float = 0) -> bool:
-    if isinstance(first, bool) or isinstance(second, bool):
+    if type(first) is bool or type(second) is bool:
         return first is second
     if tolerance and isinstance(first, int | float) and isinstance(second, int | float):
         return round(abs(first - second), 12) <= tolerance
@@ -110,27 +116,5 @@ def _merged(members: list[Json], claim: Claim) -> list[Json]:
     return merged
 
 
-def _supported(
-    claim: Claim,
-    value: Json,
-    confidence: float,
-    trust: Trust,
-    evidence: list[str],
-    observed: Observed,
-    declared: Declared,
-    rated: Micros,
-) -> Belief:
-    return Belief(
-        claim.subject,
-        claim.predicate,
-        value,
-        confidence,
-        trust,
-        observed.time,
-        rated,
-        [*evidence[1 - EVIDENCE_KEPT :], observed.cause],
-        decay_of(declared, trust),
-        declared.half_life,
-        declared.spec.category,
-        value is not None,
-    )
+def _held(belief: Belief, at: Micros) -> float:
+    return level((belief.confidence, belief.rated, belief.decay, belief.half_life), at)

@@ -84,6 +84,8 @@ class Admission:
         self._unsettled.pop(record.id, None)
 
     def settle(self) -> None:
+        if not (self._unsettled or self._queues):
+            return
         live, seen = self._mind.instances.live, []
         while self._unsettled or self._give_a_place():
             batch, self._unsettled = sorted(self._unsettled), {}

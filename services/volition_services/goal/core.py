@@ -137,7 +137,7 @@ class GoalMind(Reasoner):
                 if watcher[0] == "vigil":
                     self.activation.examine(watcher[2], watcher[3] or None)
                 elif (record := self.instances.live.get(watcher[1])) is not None:
-                    self.instances.examine(record)
+                    self.instances.follow(record)
             if self.freed:
                 freed, self.freed = self.freed, {}
                 for name, subject in freed:

@@ -133,10 +133,7 @@ class Instances:
         goal, scope = mind.program.goals[record.goal], self.scope(record)
         standing = self.look(record, scope, timers_fired=timers_fired)
         mind.watch(("live", record.id), scope)
-        record.current, record.target = standing.measure
-        if record.baseline is None:
-            record.baseline = record.current
-        record.progress = priority.progress_of(goal, record)
+        priority.note_progress(goal, record, standing.measure)
         if standing.met:
             self.end(record, _met_status(goal), None, *mind.grounds(scope, *_moved_by(mind)))
             return
@@ -158,6 +155,19 @@ class Instances:
                 announcements.reprioritised(mind, record, previous, scope)
         mind.admission.update(record, standing.rank, standing.suspended)
         self.save(record)
+
+    def follow(self, record: GoalRecord) -> None:
+        """A belief that it reads has changed. Most goals have only their condition to look at."""
+        mind = self._mind
+        goal = mind.program.goals[record.goal]
+        if goal.plain and record.goal_kind and record.fixed_priority is None and not mind.deploying:
+            scope = self.scope(record)
+            if not is_met(goal, scope):
+                priority.note_progress(goal, record, priority.measure(goal, scope))
+                mind.watch(("live", record.id), scope)
+                mind.save(GOALS, record.id, record)
+                return
+        self.examine(record)
 
     def move(self, record: GoalRecord, status: GoalStatus, reason: str | None = None) -> None:
         if status not in MOVES.get(record.status, ()):

@@ -58,20 +58,33 @@ def deadline_of(goal: Goal, started: Micros, zone: tzinfo, scope: Scope) -> Micr
 
 
 def rank_of(goal: Goal, scope: Scope) -> float | None:
-    return _unwatched_by_time(goal.rank, scope)
+    clock = scope.wake, scope.polls
+    rank = _number(goal.rank, scope)
+    scope.wake, scope.polls = clock
+    return rank
 
 
 def measure(goal: Goal, scope: Scope) -> tuple[float | None, float | None]:
     """The quantity that the condition compares, and its target."""
     if goal.measure is None:
         return None, None
-    faults = scope.faults
-    sides = [_unwatched_by_time(side, scope) for side in goal.measure[:2]]
-    scope.faults = faults  # A comparison of texts or times is sound; it only has no progress.
-    return sides[0], sides[1]
+    # A comparison of texts is sound; it only has no progress.
+    before = scope.faults, scope.wake, scope.polls
+    sides = _number(goal.measure.current, scope), _number(goal.measure.target, scope)
+    scope.faults, scope.wake, scope.polls = before
+    return sides
 
 
-def progress_of(goal: Goal, record: GoalRecord) -> float | None:
+def note_progress(
+    goal: Goal, record: GoalRecord, measured: tuple[float | None, float | None]
+) -> None:
+    record.current, record.target = measured
+    if record.baseline is None:
+        record.baseline = record.current
+    record.progress = _progress(goal, record)
+
+
+def _progress(goal: Goal, record: GoalRecord) -> float | None:
     """From 0 to 1: their ratio where both are positive, else the way come since activation."""
     current, target, start = record.current, record.target, record.baseline
     if goal.measure is None or current is None or target is None or start is None:
@@ -85,17 +98,12 @@ def progress_of(goal: Goal, record: GoalRecord) -> float | None:
     return round(come, 6) if 0 < come < 1 else 0.0
 
 
-def _unwatched_by_time(expression: Expression | None, scope: Scope) -> float | None:
-    clock = scope.wake, scope.polls
-    value = _number(expression, scope)
-    scope.wake, scope.polls = clock
-    return value
-
-
 def _number(expression: Expression | None, scope: Scope) -> float | None:
     value = UNKNOWN if expression is None else expression.evaluate(scope)
-    if isinstance(value, int | float):
-        return float(value) if isinstance(value, bool) else value
+    if type(value) is float or type(value) is int:
+        return value
+    if type(value) is bool:
+        return float(value)
     if isinstance(value, datetime):
         return value.timestamp()
     if value is not UNKNOWN and value is not None:

@@ -44,6 +44,8 @@ class LocalBus:
         self._messages: deque[Stored] = deque()
         self._readers: list[_Reader] = []
         self._writing = asyncio.Lock()
+        self._unwritten: list[Stored] = []
+        self._next_write: asyncio.Task[None] | None = None
         self._listeners: dict[str, list[Listener]] = {}
         self._responders: dict[str, Responder] = {}
 
@@ -72,12 +74,21 @@ class LocalBus:
                 reader.offer(stored)
             if kind not in subjects.SENT_AGAIN:
                 lasting.append(stored)
-        if lasting:
-            try:
-                async with self._writing:
-                    await self._store.append(INTAKE, lasting[-1].time, _pack(lasting))
-            except StoreUnavailableError as error:
-                raise UnavailableError(f"the intake cannot be written: {error}") from error
+        if not lasting:
+            return
+        self._unwritten += lasting
+        if self._next_write is None:
+            self._next_write = asyncio.create_task(self._write())
+        try:
+            await asyncio.shield(self._next_write)
+        except StoreUnavailableError as error:
+            raise UnavailableError(f"the intake cannot be written: {error}") from error
+
+    async def _write(self) -> None:
+        """All that came while the last write was under way goes to the disk together."""
+        async with self._writing:
+            messages, self._unwritten, self._next_write = self._unwritten, [], None
+            await self._store.append(INTAKE, messages[-1].time, _pack(messages))
 
     @asynccontextmanager
     async def read(self, after: Position | None) -> AsyncIterator["_Reader"]:

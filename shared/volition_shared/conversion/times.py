@@ -16,6 +16,7 @@ _LATEST = to_micros(datetime(9999, 12, 31, 23, 59, 59, 999_999, tzinfo=UTC))
 _LONGEST = 100
 _ISO = re.compile(r"\d{4}(?:-\d\d-\d\d(?:$|[T ]\d\d:)|-W|\d{4}T)", re.ASCII)
 _EPOCH = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d\d?)?", re.ASCII)
+_USUAL = re.compile(r"\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d))?")
 _CLOCK = re.compile(
     r"(?:(?<=\d)[t:]|\b)(?<![+-])(?P<hour>\d\d?)(?=:\d\d| ?[ap]\.?m\b)"
@@ -79,7 +80,10 @@ class AmbiguousDateError(ValueError):
 def read_time(value: object, zone: tzinfo = UTC, date_order: DateOrder | None = None) -> Micros:
     """A time without a zone of its own is in `zone`. Digits past the microsecond are dropped."""
     try:
-        result = _read(value, zone, date_order)
+        if type(value) is str and _USUAL.fullmatch(value):
+            result = _in_zone(datetime.fromisoformat(value), zone)
+        else:
+            result = _read(value, zone, date_order)
     except AmbiguousDateError:
         raise AmbiguousDateError(
             f"{quote(value)} could be day/month or month/day; "

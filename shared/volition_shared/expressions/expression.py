@@ -37,6 +37,7 @@ class Expression:
         """If it gives a list of entities, their kind."""
         self.path = node.path
         """If it is only a name with fields, such as `("data", "host")`."""
+        self._field = node.path if node.path and len(node.path) == 2 else None
 
     def evaluate(self, scope: Scope) -> Any:
         """A value, a `datetime` or `UNKNOWN`. A fault is unknown, and is noted in the scope."""
@@ -48,6 +49,11 @@ class Expression:
 
     def value(self, scope: Scope) -> Json:
         """A value that JSON can hold, or `UNKNOWN`."""
+        if self._field is not None and type(whole := scope.names.get(self._field[0])) is dict:
+            # A column of a row, which is most of what a source reads.
+            cell = whole.get(self._field[1])
+            if type(cell) is str and cell.isascii():
+                return cell
         found = self.evaluate(scope)
         if found is UNKNOWN or type(found) is bool:
             return found

@@ -148,7 +148,7 @@ def _belief(compiler: Compiler, tree: ast.expr, owner: Node, predicate: str) -> 
     kinds = {kind for kind, _ in names} if owner.kind is None else None
     times = {name[0] for name in names if declared[name].type == "time"}
 
-    def value(scope: Scope) -> Any:
+    def checked_value(scope: Scope) -> Any:
         belief = place.find(scope)
         if belief is None or not belief.known:
             return UNKNOWN
@@ -156,6 +156,18 @@ def _belief(compiler: Compiler, tree: ast.expr, owner: Node, predicate: str) -> 
             return UNKNOWN
         return as_time(belief.value) if times and kind_of(belief.subject) in times else belief.value
 
+    subject_of = owner.entity
+
+    def plain_value(scope: Scope) -> Any:
+        """The usual case, which every fact pays for."""
+        if (subject := subject_of(scope)) is UNKNOWN:
+            return UNKNOWN
+        key = (subject, predicate)
+        scope.reads.append(key)
+        belief = scope.sight.beliefs.get(key)
+        return belief.value if belief is not None and belief.known else UNKNOWN
+
+    value = checked_value if times or kinds else plain_value
     refs = {declared[name].ref for name in names}
     if len(refs) > 1 or (ref := refs.pop()) is None:
         return Node(value, owner.uses, belief=place)

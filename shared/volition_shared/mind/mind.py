@@ -23,6 +23,9 @@ from volition_shared.mind.timers import TimerKey, Timers
 if TYPE_CHECKING:
     from volition_shared.mind.partition import Partition
 
+_OWN = frozenset({Deploy, Control, JobDone})
+"""The events that every mind handles alike."""
+
 Stored: TypeAlias = Mapping[str, Mapping[str, dict[str, Json]]]
 """One agent's documents, by collection and key. A collection with none is empty, not missing."""
 
@@ -167,8 +170,9 @@ class Mind:
         heard, moment.events = moment.events, []
         passing = self._passing = moment.events
         for event in heard:
+            kind = type(event)
             try:
-                if type(event) is Decided or self._take_event(event):
+                if kind is Decided or (self._take_own if kind in _OWN else self.hear)(event):
                     passing.append(event)
             except Exception as error:
                 self._report_crash(error)
@@ -191,10 +195,7 @@ class Mind:
         self.restore(stored)
         self.unsaved.clear()
 
-    def _take_event(self, event: Event) -> bool:
-        kind = type(event)
-        if kind is not Deploy and kind is not Control and kind is not JobDone:
-            return self.hear(event)
+    def _take_own(self, event: Event) -> bool:
         match event:
             case JobDone():
                 job = self.forget_job(event.job)
@@ -219,12 +220,12 @@ class Mind:
         self.params = defaults | deploy.params if deploy.params else defaults
 
     def _end_instant(self) -> None:
+        timers, now = self.timers, self.now
         while True:
-            while (key := self.timers.pop(self.now)) is not None:
+            while timers.soonest <= now and (key := timers.pop(now)) is not None:
                 self.fire(key)
             self.settle()
-            due = self.timers.next_due()
-            if due is None or due > self.now:
+            if timers.soonest > now:
                 return
 
     def _report_crash(self, error: Exception) -> None:

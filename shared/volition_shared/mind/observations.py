@@ -35,18 +35,21 @@ def is_pressing(observed: Observed) -> bool:
 def prose(observed: Observed) -> str | None:
     """Its texts of three words or more, joined."""
     found: dict[str, None] = {}
-    pending = [fact.value for fact in reversed(observed.facts)] + [observed.data]
+    pending = [observed.data]
+    for fact in observed.facts:
+        pending.append(fact.value)
     room = _MOST_TEXT
-    while pending and room > 0:
-        value = pending.pop()
-        if isinstance(value, str):
-            if value.count(" ") >= 2 or (
-                len(value) >= 8 and not value.isascii() and " " not in value
-            ):
+    for value in pending:
+        if type(value) is str:
+            # Some scripts put no spaces between words.
+            spaces = value.count(" ")
+            if spaces >= 2 or (not spaces and len(value) >= 8 and not value.isascii()):
                 found[value[:room]] = None
                 room -= len(value)
-        elif isinstance(value, dict):
-            pending += reversed(value.values())
-        elif isinstance(value, list):
-            pending += reversed(value)
-    return "\n".join(found) or None
+                if room <= 0:
+                    break
+        elif type(value) is dict:
+            pending += value.values()
+        elif type(value) is list:
+            pending += value
+    return "\n".join(found) if found else None

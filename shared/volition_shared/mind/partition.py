@@ -10,7 +10,7 @@ from volition_contracts.ring.frame import Moment
 from volition_shared.core import Changes, Job, Output, Question, UnanswerableError, Write
 from volition_shared.mind.documents import dump, load
 from volition_shared.mind.mind import Mind
-from volition_shared.mind.timers import Timers
+from volition_shared.mind.timers import NEVER, Timers
 from volition_shared.program import Programs
 
 M = TypeVar("M", bound=Mind)
@@ -24,7 +24,7 @@ class Partition(Generic[M]):
         self.minds: dict[tuple[str, str], M] = {}
         self.output = Output()
         self._heads = f"{self.mind.service}_heads"
-        self._agenda = Timers()
+        self.agenda = Timers()
         self._changed: dict[tuple[str, str], M] = {}
         self._removed: list[tuple[str, str]] = []
 
@@ -37,7 +37,8 @@ class Partition(Generic[M]):
         return self.mind.logs
 
     def handle(self, moment: Moment) -> None:
-        self.advance(moment.at)
+        if self.agenda.soonest < moment.at:
+            self.advance(moment.at)
         key = (moment.tenant, moment.agent)
         mind = self.minds.get(key)
         if mind is None:
@@ -52,15 +53,17 @@ class Partition(Generic[M]):
                 self._remove(key)
 
     def advance(self, before: Micros) -> None:
-        while (due := self._agenda.next_due()) is not None and due < before:
-            key = self._agenda.pop(due)
+        while self.agenda.soonest < before:
+            if (due := self.agenda.next_due()) is None or due >= before:
+                return
+            key = self.agenda.pop(due)
             assert key is not None
             mind = self.minds[key]
             mind.scheduled = None
             self._take(key, mind, Moment(mind.tenant, mind.agent, due, []))
 
     def next_due(self) -> Micros | None:
-        return self._agenda.next_due()
+        return self.agenda.next_due()
 
     def drain(self) -> Output:
         output, self.output = self.output, Output()
@@ -105,7 +108,8 @@ class Partition(Generic[M]):
             self.output.moments.append(moment)
         if mind.recording:
             self._changed[key] = mind
-        self._schedule(key, mind)
+        if mind.scheduled is not None or mind.timers.soonest != NEVER:
+            self._schedule(key, mind)
 
     def _schedule(self, key: tuple[str, str], mind: M) -> None:
         due = mind.timers.next_due()
@@ -113,11 +117,11 @@ class Partition(Generic[M]):
             due = max(due, mind.now)
         if due != mind.scheduled:
             mind.scheduled = due
-            self._agenda.set(key, due)
+            self.agenda.set(key, due)
 
     def _remove(self, key: tuple[str, str]) -> None:
         self.minds.pop(key, None)
-        self._agenda.set(key, None)
+        self.agenda.set(key, None)
         self._changed.pop(key, None)
         if self.programs.recording:
             self._removed.append(key)

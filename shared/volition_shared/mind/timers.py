@@ -7,14 +7,17 @@ from volition_contracts.names import Micros
 
 TimerKey: TypeAlias = tuple[Any, ...]
 """A word for its use, then what it is for. Keys with the same word must be comparable."""
+NEVER: Micros = 2**62
 
 
 class Timers:
-    __slots__ = ("_heap", "_live")
+    __slots__ = ("_heap", "_live", "soonest")
 
     def __init__(self) -> None:
         self._heap: list[tuple[Micros, int, TimerKey]] = []
         self._live: dict[TimerKey, tuple[Micros, int, TimerKey]] = {}
+        self.soonest = NEVER
+        """No timer is due before this. It costs nothing to read, but may be too early."""
 
     def __len__(self) -> int:
         return len(self._live)
@@ -31,6 +34,8 @@ class Timers:
         if self._live.get(key) != entry:
             self._live[key] = entry
             heapq.heappush(self._heap, entry)
+            if due < self.soonest:
+                self.soonest = due
             if len(self._heap) > 2 * len(self._live) + 64:
                 self._heap = sorted(self._live.values())
 
@@ -38,7 +43,8 @@ class Timers:
         heap = self._heap
         while heap and self._live.get(heap[0][2]) is not heap[0]:
             heapq.heappop(heap)
-        return heap[0][0] if heap else None
+        self.soonest = heap[0][0] if heap else NEVER
+        return self.soonest if heap else None
 
     def pop(self, until: Micros) -> TimerKey | None:
         """Take out the first timer, if it is due by `until`."""

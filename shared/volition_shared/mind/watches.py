@@ -12,7 +12,7 @@ from volition_shared.expressions.functions import OF_NOTHING
 from volition_shared.expressions.scope import Dependency, Scope, Sight, Tally
 from volition_shared.expressions.values import UNKNOWN, CostError
 from volition_shared.mind.tallies import Kept, Member
-from volition_shared.mind.timers import Timers
+from volition_shared.mind.timers import NEVER, Timers
 
 Watcher: TypeAlias = tuple[Any, ...]
 """A word for its use, then what it is for. Watchers with the same word must be comparable."""
@@ -49,7 +49,8 @@ class Watches:
         if scope.polls:
             poll = (scope.now // self._cycle + 1) * self._cycle
             wake = poll if wake is None else min(wake, poll)
-        self._timers.set((WAKE, *watcher), wake)
+        if wake is not None or self._timers.soonest != NEVER:
+            self._timers.set((WAKE, *watcher), wake)
 
     def forget(self, watcher: Watcher) -> None:
         self._unlink(watcher)
@@ -75,6 +76,8 @@ class Watches:
         """Those that must be evaluated again, in the order of the changes behind them."""
         if self._stale_members:
             self._refresh()
+        if not self._stale:
+            return []
         stale = list(self._stale)
         self._stale.clear()
         return stale

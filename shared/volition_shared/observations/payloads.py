@@ -114,8 +114,11 @@ def _weigh(value: Json, depth: int) -> int:
     if not depth:
         raise Rejection("too_large", _TOO_DEEP)
     for member in members:
-        if type(member) is str and member.isascii():
+        kind = type(member)
+        if kind is str and member.isascii():
             weight += len(member) + 1
+        elif (kind is float or kind is int) and -1e15 < member < 1e15:
+            weight += 8
         else:
             weight += _weigh(member, depth - 1) + 1
     return weight

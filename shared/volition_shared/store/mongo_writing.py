@@ -7,21 +7,31 @@ agent leaves one mark for each collection, which undoes whatever a stale writer 
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from bson.raw_bson import RawBSONDocument
 from pymongo import ReplaceOne
 from pymongo.errors import BulkWriteError, DuplicateKeyError
 
 from volition_contracts.names import Micros
 from volition_shared.core import Write
 from volition_shared.store import keys
-from volition_shared.store.mongo_database import GRACE, OWN_COLLECTIONS, Database, Row, between
+from volition_shared.store.mongo_database import (
+    GRACE,
+    OWN_COLLECTIONS,
+    Collection,
+    Database,
+    Row,
+    between,
+)
 from volition_shared.store.protocol import Checkpoint, Lane
 
 _DUPLICATE = 11000
 _INSERTS, _REPLACEMENTS = 2000, 500
 """In one command. A busy replica set must finish it well within the socket's patience."""
+_WORTH_ASKING = 8
 _TOMBSTONES = "tombstones"
 
 
@@ -32,6 +42,31 @@ async def _ignoring_duplicates(bulk: Awaitable[object]) -> None:
         codes = {failure["code"] for failure in error.details["writeErrors"]}
         if error.details["writeConcernErrors"] or codes != {_DUPLICATE}:
             raise
+
+
+async def _put(target: Collection, rows: dict[str, RawBSONDocument], number: int) -> None:
+    """Each row lands only over a lower number.
+
+    An insert costs the server a fifteenth of a replacement, so it pays to ask which rows are new.
+    """
+    if len(rows) >= _WORTH_ASKING:
+        found = await target.find({"_id": {"$in": list(rows)}}, {"_id": 1}).to_list(None)
+        there = {row["_id"]: rows[row["_id"]] for row in found}
+        # After a duplicate, which is another writer's, all are replaced like the others.
+        with suppress(BulkWriteError):
+            if new := [row for id_, row in rows.items() if id_ not in there]:
+                await target.insert_many(new, ordered=False)
+            rows = there
+    changes: list[ReplaceOne[Any]] = [
+        ReplaceOne({"_id": id_, "_number": {"$lt": number}}, row, upsert=True)
+        for id_, row in rows.items()
+    ]
+    try:
+        if changes:
+            await target.bulk_write(changes, ordered=False)
+    except BulkWriteError:
+        # A duplicate is a newer document, or an older one that has only just come.
+        await _ignoring_duplicates(target.bulk_write(changes, ordered=False))
 
 
 def _by_collection(writes: Iterable[Write]) -> Iterable[tuple[str, list[Write]]]:
@@ -105,17 +140,8 @@ class Writer:
                 rows.append(row)
             if log:
                 await _ignoring_duplicates(target.insert_many(rows, ordered=False))
-                continue
-            older = {"_number": {"$lt": number}}
-            changes: list[ReplaceOne[Any]] = [
-                ReplaceOne({"_id": id_} | older, row, upsert=True)
-                for id_, row in zip(ids, rows, strict=True)
-            ]
-            try:
-                await target.bulk_write(changes, ordered=False)
-            except BulkWriteError:
-                # A duplicate is a newer document, or an older one that has only just come.
-                await _ignoring_duplicates(target.bulk_write(changes, ordered=False))
+            else:
+                await _put(target, dict(zip(ids, rows, strict=True)), number)
 
     async def _index_tombstones(self, collection: str) -> None:
         if collection not in self._indexed:
