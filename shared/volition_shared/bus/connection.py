@@ -16,6 +16,7 @@ from faststream.nats.security import NatsCredentials, NatsSecurity
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
+from nats.errors import NoServersError
 
 from volition_contracts.names import Json
 from volition_shared.bus.protocol import Message
@@ -60,6 +61,9 @@ class Connection:
             name=name,
             security=security(settings),
             allow_reconnect=False,
+            # These also govern the first connection, which would try a dead node for two minutes.
+            max_reconnect_attempts=1,
+            reconnect_time_wait=0,
             connect_timeout=3,
             ping_interval=5,
             max_outstanding_pings=3,
@@ -73,9 +77,13 @@ class Connection:
         self._windows: dict[str, _Window] = {}
         self._numbers = count()
         self._inbox = ""
+        self._last_error: Exception | None = None
 
     async def open(self) -> None:
-        await self._app.start()
+        try:
+            await self._app.start()
+        except NoServersError as error:
+            raise UnavailableError(str(self._last_error or "") or "no answer") from error
         self.client = await self.broker.connect()
         _tolerate_bad_bytes(self.client)
         self._inbox = self.client.new_inbox()
@@ -96,6 +104,7 @@ class Connection:
         await self._end()
 
     async def _complain(self, error: Exception) -> None:
+        self._last_error = error
         if hasattr(self, "client"):
             log.warning("NATS: %s", error)
 

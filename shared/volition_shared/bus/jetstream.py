@@ -57,7 +57,7 @@ class NatsBus:
                 await connection.wait_closed()
                 fault = "the connection to NATS was lost"
             except (NatsError, OSError, UnavailableError) as error:
-                fault = f"cannot use NATS at {_address(url)}: {error or 'no answer'}"
+                fault = f"cannot use NATS at {_address(url)}: {str(error) or 'no answer'}"
             finally:
                 self._current = None
                 self.connected.clear()

@@ -89,5 +89,5 @@ class HostPort:
             async with asyncio.timeout(2):
                 await self._site.store.ping()
         except (StoreUnavailableError, TimeoutError) as error:
-            return [f"the store does not answer: {error or 'timed out'}"]
+            return [f"the store does not answer: {str(error) or 'timed out'}"]
         return []
