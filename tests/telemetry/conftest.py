@@ -1,0 +1,3 @@
+from tests.host.conftest import stack
+
+__all__ = ["stack"]
