@@ -5,17 +5,13 @@ import { field, form, input, notify } from "../dialogs.js";
 import { h } from "../dom.js";
 import { typed } from "./values.js";
 
-const SETTLING = 700;
-let lastApproval = -Infinity;
-
 async function answer({ agent, key }, body) {
   return (await post(path`agents/${agent}/approvals/${key}`, body)).summary;
 }
 
-export async function approve(action) {
+export async function approve(action, click) {
   // The next card moves up under the pointer, and a double click must not approve that too.
-  if (performance.now() - lastApproval < SETTLING) return;
-  lastApproval = performance.now();
+  if (click.detail > 1) return;
   try {
     notify(await answer(action, { approve: true }));
   } catch (error) {

@@ -9,7 +9,8 @@ import { whyButton } from "../panels/why.js";
 
 function card(action, type, buttons) {
   const button = ([label, answer], index) =>
-    h(index ? "button.button" : "button.button.primary", { ...needing("approve"), onclick: () => answer(action) }, label);
+    h(index ? "button.button" : "button.button.primary",
+      { ...needing("approve"), onclick: (click) => answer(action, click) }, label);
   return h("article.card.request", { "aria-label": `${action.action} ${action.subject ?? ""}`.trim() },
     emblem(type),
     h("div.lines",
