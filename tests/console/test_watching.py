@@ -136,7 +136,8 @@ def test_ten_thousand_entities_are_paged_and_filtered(page, agent):
     page.get_by_role("button", name="2 new decisions").click()
     expect(page.locator(".decision").nth(1)).to_contain_text("Goal satisfied")
 
-    page.get_by_role("link", name="Beliefs 10,000").click()
+    # Learning adds a belief about the plan that has just worked.
+    page.get_by_role("link", name="Beliefs 10,001").click()
     rows = page.locator("tbody tr")
     expect(rows).to_have_count(50)
     page.get_by_role("button", name="Next").click()

@@ -69,6 +69,7 @@ def test_the_figures_are_those_of_what_happened(exporter):
     assert total("intention_seconds_sum") > 0
     assert total("errors_total") == total("errors_total", service="goal", kind="decision") == 1
     assert total("review_seconds_count", part="model") >= 1
+    agent.awaited("beliefs", predicate="effectiveness")
     eventually(lambda: total("beliefs") == len(agent.items("beliefs")))
     held = sum(belief["confidence"] for belief in agent.items("beliefs"))
     assert total("belief_confidence") == pytest.approx(held, abs=0.01)
