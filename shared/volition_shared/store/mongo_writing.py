@@ -44,14 +44,28 @@ async def _ignoring_duplicates(bulk: Awaitable[object]) -> None:
             raise
 
 
+async def _add(target: Collection, rows: dict[str, RawBSONDocument]) -> None:
+    """Duplicates cost the server so much that a repeat of them all would time out, for ever."""
+    try:
+        await target.insert_many(list(rows.values()), ordered=True)
+    except BulkWriteError:
+        for row in await target.find({"_id": {"$in": list(rows)}}, {"_id": 1}).to_list(None):
+            del rows[row["_id"]]
+        if rows:
+            await _ignoring_duplicates(target.insert_many(list(rows.values()), ordered=False))
+
+
 async def _put(target: Collection, rows: dict[str, RawBSONDocument], number: int) -> None:
     """Each row lands only over a lower number.
 
     An insert costs the server a fifteenth of a replacement, so it pays to ask which rows are new.
     """
     if len(rows) >= _WORTH_ASKING:
-        found = await target.find({"_id": {"$in": list(rows)}}, {"_id": 1}).to_list(None)
-        there = {row["_id"]: rows[row["_id"]] for row in found}
+        found = await target.find({"_id": {"$in": list(rows)}}, {"_number": 1}).to_list(None)
+        for row in found:
+            if row["_number"] >= number:
+                del rows[row["_id"]]
+        there = {row["_id"]: rows[row["_id"]] for row in found if row["_id"] in rows}
         # After a duplicate, which is another writer's, all are replaced like the others.
         with suppress(BulkWriteError):
             if new := [row for id_, row in rows.items() if id_ not in there]:
@@ -139,7 +153,7 @@ class Writer:
                 ids.append(marks["_id"])
                 rows.append(row)
             if log:
-                await _ignoring_duplicates(target.insert_many(rows, ordered=False))
+                await _add(target, dict(zip(ids, rows, strict=True)))
             else:
                 await _put(target, dict(zip(ids, rows, strict=True)), number)
 
