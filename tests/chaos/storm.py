@@ -19,8 +19,8 @@ from tests.support.stack import environment, looking_in, reading, watcher
 from volition import Agent
 from volition.runtime import Runtime
 from volition_shared.core import RING
+from volition_shared.host.entry import Cursor
 from volition_shared.host.lanes import PERCEPTION
-from volition_shared.host.log import committed
 from volition_shared.host.site import patiently
 from volition_shared.settings import Settings
 
@@ -110,7 +110,8 @@ async def _let_it_work(runtime: Runtime) -> None:
     """So that faults meet a ring that is at work, and not always one that is still recovering."""
 
     async def caught_up() -> bool:
-        position = (await committed(runtime.site.store, PERCEPTION)).position
+        await asyncio.sleep(0.2)
+        position = Cursor.at(await runtime.site.store.checkpoint(PERCEPTION)).position
         return await runtime.site.bus.waiting(position) < 100
 
     await until(lambda: patiently(caught_up, "look"), "perception to catch up", 180)
@@ -153,6 +154,7 @@ async def _collect(runtime: Runtime, result: Aftermath) -> None:
     for name in AGENTS:
 
         async def finished(name: str = name) -> bool:
+            await asyncio.sleep(1)
             done = await logged(runtime, "action.succeeded", name, "default")
             done += await logged(runtime, "action.unknown", name, "default")
             return any(each["subject"] == "host:last" for each in done)

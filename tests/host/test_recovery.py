@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 
 import pytest
+from pymongo.errors import BulkWriteError
 
 from tests.support.relay import Relay
 from tests.support.rig import abouts, published, relaying, send, until
@@ -20,7 +21,9 @@ from volition_shared.host.lanes import PERCEPTION, all_lanes, partition_of
 from volition_shared.host.parcels import wrap
 from volition_shared.host.site import Site
 from volition_shared.service import UnavailableError
+from volition_shared.store import mongo_writing
 from volition_shared.store.memory import MemoryStore
+from volition_shared.store.opening import open_store
 from volition_shared.store.protocol import Checkpoint, FencedError, Lane, StoreUnavailableError
 
 KINDS = ("goal.activated", "action.requested", "action.succeeded")
@@ -302,3 +305,33 @@ async def test_a_lane_stops_taking_input_while_its_documents_cannot_be_written(
         assert "perception.0 has been held up" in " ".join(await runtime.faults())
         broken = False
         assert await abouts(runtime, "goal.activated", 2) == [1, 2]
+
+
+@pytest.mark.servers
+async def test_writing_behind_again_does_not_send_mongodb_what_it_already_holds(stack, monkeypatch):
+    refused, ignoring = [], mongo_writing._ignoring_duplicates
+
+    async def counted(bulk):
+        async def watched():
+            try:
+                await bulk
+            except BulkWriteError as error:
+                refused.extend(error.details["writeErrors"])
+                raise
+
+        await ignoring(watched())
+
+    monkeypatch.setattr(mongo_writing, "_ignoring_duplicates", counted)
+    store, lane = await open_store(stack), Lane("goal", 0)
+    try:
+        for count in (300, 305):
+            docs, logs = (
+                [Write(name, "t", "a", str(n), {"at": n}) for n in range(count)]
+                for name in ("goals", "past_goals")
+            )
+            await store.write_behind(lane, Checkpoint(1, b""), docs, logs, [])
+        assert not refused
+        for name in ("goals", "past_goals"):
+            assert await store.count(name, "t", "a") == {None: 305}
+    finally:
+        await store.close()
