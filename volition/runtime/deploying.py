@@ -6,19 +6,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from pydantic import TypeAdapter
-
 from volition_contracts.names import Json
 from volition_contracts.ring.commands import Deploy
 from volition_contracts.ring.intake import Letter
 from volition_shared.host.site import patiently
+from volition_shared.mind.documents import load
 from volition_shared.model.choice import has_model
 from volition_shared.records import AgentRecord
 from volition_shared.service import Surroundings
 
 log = logging.getLogger(__name__)
-
-_RECORD = TypeAdapter(AgentRecord)
 
 
 async def deploy(surroundings: Surroundings, tenant: str, deploys: Mapping[str, Deploy]) -> None:
@@ -40,7 +37,7 @@ async def deploy(surroundings: Surroundings, tenant: str, deploys: Mapping[str, 
 
 
 def _shows(doc: Json, wanted: Deploy) -> bool:
-    stored = _RECORD.validate_python(doc).deploy
+    stored = load(AgentRecord, doc).deploy
     # An agent that has adopted goals keeps the definition that it was given as `base`.
     stored.definition = doc.get("base", stored.definition)
     return all(

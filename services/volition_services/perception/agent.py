@@ -5,13 +5,12 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 
-from pydantic import TypeAdapter
-
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Deploy
 from volition_contracts.ring.intake import Observe
 from volition_services.perception.repeats import Seen
 from volition_shared.clock import DAY
+from volition_shared.mind.documents import load
 from volition_shared.observations import Rejection
 from volition_shared.problems import DefinitionError
 from volition_shared.program import Programs
@@ -27,8 +26,6 @@ CURSORS = "intake_cursors"
 PARTS = "intake_parts"
 READINGS = "intake_readings"
 STATE = (AGENTS, COUNTS, IDS, IMPORTS, SCHEDULES, POLLS, CURSORS, PARTS, READINGS)
-
-_DEPLOY = TypeAdapter(Deploy)
 
 
 @dataclass(slots=True)
@@ -93,7 +90,7 @@ class Agent:
 
     @classmethod
     def from_record(cls, tenant: str, name: str, doc: dict[str, Json]) -> "Agent":
-        agent = cls(tenant, name, _DEPLOY.validate_python(doc["deploy"]), doc["deployed"])
+        agent = cls(tenant, name, load(Deploy, doc["deploy"]), doc["deployed"])
         agent.paused, agent.base = doc["paused"], doc.get("base")
         return agent
 

@@ -5,8 +5,6 @@ import logging
 from collections.abc import Coroutine
 from functools import lru_cache
 
-from pydantic import TypeAdapter
-
 from volition_contracts.definition.agent import Definition
 from volition_contracts.names import Json
 from volition_contracts.ring.commands import Deploy, Resolve
@@ -18,6 +16,7 @@ from volition_services.intention.transports.results import UnfitResultError, fit
 from volition_services.intention.transports.table import TRANSPORTS
 from volition_shared.clock import spell
 from volition_shared.core import Job
+from volition_shared.mind.documents import load
 from volition_shared.permissions import NotAllowedError
 from volition_shared.secrets import MissingSecretError
 from volition_shared.service import Surroundings, UnavailableError
@@ -28,7 +27,6 @@ log = logging.getLogger(__name__)
 
 LATE_SECONDS = 3600
 """How long past its timeout an action's result is still awaited."""
-_DEPLOY = TypeAdapter(Deploy)
 _definition = lru_cache(maxsize=256)(Definition.model_validate_json)
 
 
@@ -65,7 +63,7 @@ class ActionRunner:
         await asyncio.gather(*self._stragglers, return_exceptions=True)
 
     def _call(self, job: Job, claim: Claim) -> Call:
-        deploy = _DEPLOY.validate_python(job.payload["deploy"])
+        deploy = load(Deploy, job.payload["deploy"])
         return Call(
             tenant=job.tenant,
             agent=job.agent,
