@@ -2,15 +2,32 @@
 
 import pkgutil
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
 from volition.cli import commands
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"volition {version('volition')}")
+        raise typer.Exit
+
+
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Agents that run for months, notice things and act by themselves."""
+
+
 def build() -> typer.Typer:
     app = typer.Typer(
-        help="Agents that run for months, notice things and act by themselves.",
+        callback=_options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -1,6 +1,7 @@
 """Arguments that several commands take in the same form."""
 
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,6 +33,8 @@ def _input_file(argument: str, source: str | None) -> InputFile:
     except IsADirectoryError:
         stop(f"{argument}: this is a folder; name the files in it, as in {Path(argument, '*')}")
     except OSError as error:
+        if argument.lstrip().startswith(("{", "[")):
+            stop("an input is a file; to give JSON itself, write - and pipe it in")
         stop(f"{argument}: {(error.strerror or 'cannot be read').lower()}")
 
 
@@ -51,6 +54,15 @@ def key_values(pairs: list[str] | None, option: str) -> dict[str, Any]:
             stop(f"{option} {pair}: write it as NAME=VALUE")
         values[key.strip()] = typed_value(text)
     return values
+
+
+def subject_among(
+    args: dict[str, Any], kind: str | None, declared: Collection[str]
+) -> tuple[str | None, dict[str, Any]]:
+    """Under `each: host`, `--arg host=web1` names the subject. Returns it, and the other args."""
+    if kind is None or kind not in args or kind in declared:
+        return None, args
+    return str(args[kind]), {name: value for name, value in args.items() if name != kind}
 
 
 def typed_value(text: str) -> Any:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from volition.agent import Agent, AgentError
+from volition.cli.arguments import subject_among
 from volition.cli.terminal import stop, warn
 from volition.cli.timeline import Timeline, json_line
 from volition.simulation import World
@@ -47,6 +48,7 @@ class Trial:
         except AgentError as error:
             stop(str(error))
         self._definition = agent.definition
+        self._subjects = {name.rpartition(".")[0] for name in beliefs}
         if facts := [self._fact(name, value) for name, value in beliefs.items()]:
             self._world.send(self._name, Observe([{"facts": facts}], ["--believe"]))
         for decision in self._world.run():
@@ -68,6 +70,11 @@ class Trial:
             stop(unknown_name("plan", plan, plans))
         name = plans[plan].goal or plan
         goal = goal_named(self._definition, name)
+        if subject is None:
+            subject, args = subject_among(args, goal.each, goal.args)
+        believed = [name for name in self._subjects if name.startswith(f"{goal.each}:")]
+        if subject is None and goal.each and len(believed) == 1:
+            subject = believed[0]
         try:
             subject = subject_for(plan, goal, subject)
             check_arguments(plan, goal, args)

@@ -66,7 +66,8 @@ def receipt(name: str, answer: Receipt, as_json: bool) -> None:
     for warning in answer.warnings:
         warn(warning)
     for problem in answer.problems:
-        warn(f"{problem.origin or name}: {problem.reason}")
+        place = f"{problem.origin or name}: "
+        warn(place + problem.reason.removeprefix(place))
     if (unlisted := answer.rejected - len(answer.problems)) > 0:
         warn(f"and {unlisted:,} more; `volition dead-letters` lists them all")
     if not answer.settled:

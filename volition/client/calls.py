@@ -1,10 +1,13 @@
 """The client's calls: one for each route of the gateway."""
 
 import json
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeAlias, TypeVar
+from weakref import WeakSet
 
 from pydantic import BaseModel
 
@@ -52,6 +55,7 @@ class Client:
     ) -> None:
         self._connection = Connection(url, api_key, timeout)
         self._by = by
+        self._streams: WeakSet[DecisionStream] = WeakSet()
 
     async def __aenter__(self) -> Self:
         return self
@@ -60,14 +64,23 @@ class Client:
         await self.close()
 
     async def close(self) -> None:
+        # A loop that was left with `break` keeps its stream open, and asyncio, which closes all
+        # the stream's nested generators at once, would complain of it at exit.
+        for stream in list(self._streams):
+            with suppress(RuntimeError):  # Another task is reading it.
+                await stream.aclose()
         await self._connection.close()
 
     async def observe(
-        self, agent: str, observations: Observable | Sequence[Observable], *, wait: bool = False
+        self, agent: str, observations: Observable | Iterable[Observable], *, wait: bool = False
     ) -> views.Receipt:
         """Returns once they are stored or, with `wait`, once the agent has taken them in."""
-        several = isinstance(observations, Sequence)
-        body = list(map(_plain, observations)) if several else _plain(observations)  # type: ignore[arg-type]
+        if isinstance(observations, str | bytes):
+            raise TypeError(
+                "observe takes observations, not text; import_file takes a file's bytes"
+            )
+        one = isinstance(observations, Observation | Mapping)
+        body = _plain(observations) if one else list(map(_plain, observations))  # type: ignore[arg-type]
         return await self._post(views.Receipt, _of(agent, "observations"), body, wait=wait)
 
     async def import_file(
@@ -102,7 +115,9 @@ class Client:
         **filters: Json,
     ) -> DecisionStream:
         """From the first, from a `cursor`, or with `cursor="now"` only new ones."""
-        return DecisionStream(self._connection, agent, {"type": type, **filters}, cursor, follow)
+        stream = DecisionStream(self._connection, agent, {"type": type, **filters}, cursor, follow)
+        self._streams.add(stream)
+        return stream
 
     async def latest(self, agent: str, count: int, **filters: Json) -> tuple[list[Decision], str]:
         """The last decisions, oldest first, and the cursor from which to follow on."""
@@ -124,8 +139,13 @@ class Client:
         await Worker(self._connection, agent, handlers, concurrency).run()
 
     async def deploy(
-        self, agent: "Agent", *, name: str | None = None, params: Values = None
+        self, agent: "Agent | str | Path", *, name: str | None = None, params: Values = None
     ) -> views.AgentView:
+        """Takes an agent, or the path of its file."""
+        if isinstance(agent, str | Path):
+            from volition.agent import Agent
+
+            agent = Agent.from_file(agent)
         deploy = agent.deployment(dict(params or {}))
         python = deploy.python and asdict(deploy.python)
         definition = json.loads(deploy.definition)

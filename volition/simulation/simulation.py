@@ -1,6 +1,6 @@
 """The public face of a simulation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeAlias
@@ -35,8 +35,13 @@ class Simulation:
         stubs: Mapping[str, Mapping[str, Json]] | None = None,
         others: Sequence[Agent] = (),
     ) -> None:
+        if not all(isinstance(each, Agent) for each in (agent, *others)):
+            raise TypeError("Simulation takes an Agent; use Agent.from_file or Agent.from_dict")
         if isinstance(start, str):
-            start = datetime.fromisoformat(start)
+            try:
+                start = datetime.fromisoformat(start)
+            except ValueError:
+                raise ValueError(f"{start!r} is not a time like 2026-01-05T09:00:00Z") from None
         self._world = World(DEFAULT_START if start is None else to_micros(start))
         self._names = [each.name for each in (agent, *others)]
         if len(set(self._names)) < len(self._names):
@@ -52,10 +57,10 @@ class Simulation:
         return to_datetime(self._world.now)
 
     def observe(
-        self, observation: Observed | Sequence[Observed], *, agent: str | None = None
+        self, observation: Observed | Iterable[Observed], *, agent: str | None = None
     ) -> list[Decision]:
         """Receive one observation or a list. A bad one gives an `observation.rejected` decision."""
-        given = observation if isinstance(observation, list | tuple) else [observation]
+        given = observation if isinstance(observation, list | tuple | Iterator) else [observation]
         items = [
             o.model_dump(exclude_unset=True) if isinstance(o, Observation) else o for o in given
         ]
@@ -78,6 +83,8 @@ class Simulation:
         """Let time pass, such as `"15m"`. What is due at its very end happens too."""
         if isinstance(duration, str):
             return self._world.run(parse_span(duration).after(self._world.now))
+        if not isinstance(duration, timedelta):
+            raise TypeError(f"advance takes a duration like '15m' or a timedelta, not {duration!r}")
         if duration < timedelta(0):
             raise ValueError("the clock cannot go back")
         return self._world.run(to_micros(self.now + duration))

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from volition.cli.remote import AsJson
 from volition.cli.terminal import BAD_USAGE, FAILED, plain, stop, warn
 
 commands = typer.Typer()
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 
 @commands.command()
@@ -18,6 +18,7 @@ def init(
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="By default, the template's name.")
     ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Write an agent, sample input and scenarios to start from. No file is overwritten."""
     import shlex
@@ -31,7 +32,7 @@ def init(
     except templates.TemplateError as error:
         stop(str(error))
     for path in written:
-        say(plain(str(path)))
+        say(json.dumps({"file": str(path)}) if as_json else plain(str(path)))
     steps = [f"cd {shlex.quote(str(folder))}", *templates.first_commands(template)]
     warn("\n  ".join(["\nNext:", *steps]))
 

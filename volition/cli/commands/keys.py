@@ -68,8 +68,13 @@ def _reach(
     except ValidationError as error:
         fault = error.errors()[0]
         stop(f"VOLITION_{str(fault['loc'][0]).upper()}: {fault['msg']}")
-    if not (settings.mongo_url or may_create or settings.data.is_dir()):
-        stop(f"there is no store in {settings.data}; give --data or --mongo")
+    if not (settings.mongo_url or settings.data.is_dir()):
+        if not may_create:
+            stop(f"there is no store in {settings.data}; give --data or --mongo")
+        warn(
+            f"There is no store in {settings.data}, so this makes one. For a server that is "
+            "already running, give its --data or --mongo."
+        )
 
     async def work() -> T:
         store = await open_store(settings, exclusive=False)

@@ -22,13 +22,17 @@ def deploy(
     as_json: AsJson = False,
 ) -> None:
     """Start an agent on a running system, or give it a new definition."""
-    from volition.agent import Agent, AgentError
-    from volition.cli import listing
+    import re
 
+    from volition.agent import AgentError
+    from volition.cli import listing
+    from volition_contracts.names import NAME_PATTERN
+
+    if name is not None and not re.fullmatch(NAME_PATTERN, name):
+        stop(f"--as {name}: an agent's name has 1 to 64 letters, digits, hyphens and underscores")
     params = key_values(param, "--param")
     try:
-        agent = Agent.from_file(file)
-        view = talk(url, lambda client: client.deploy(agent, name=name, params=params))
+        view = talk(url, lambda client: client.deploy(file, name=name, params=params))
     except AgentError as error:
         stop(str(error))
     listing.emit(view) if as_json else print(f"Deployed {view.name}, version {view.version}.")

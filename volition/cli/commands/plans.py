@@ -2,11 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from volition.cli.arguments import key_values
+from volition.cli.arguments import key_values, subject_among
 from volition.cli.remote import (
     AgentName,
     Args,
@@ -19,6 +19,10 @@ from volition.cli.remote import (
     talk,
 )
 from volition.cli.terminal import FAILED, plain, stop
+
+if TYPE_CHECKING:
+    from volition.client import Client
+    from volition_contracts.views import PlanRun
 
 commands = typer.Typer()
 
@@ -71,6 +75,17 @@ def plans(
     return None
 
 
+async def _run_live(
+    client: "Client", agent: str, plan: str, subject: str | None, args: dict[str, Any], dry: bool
+) -> "PlanRun":
+    if subject is None and args:
+        definition = (await client.agent(agent)).definition
+        written = definition.get("plans", {}).get(plan, {})
+        goal = definition.get("goals", {}).get(written.get("goal"), written)
+        subject, args = subject_among(args, goal.get("each"), goal.get("args", ()))
+    return await client.run_plan(agent, plan, subject, args=args, dry_run=dry)
+
+
 @commands.command("run-plan")
 def run_plan(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="A deployed agent, or a file.")],
@@ -114,7 +129,7 @@ def run_plan(
     else:
         trial = None
         verdict = talk(
-            url, lambda client: client.run_plan(agent, plan, entity, args=args, dry_run=dry_run), by
+            url, lambda client: _run_live(client, agent, plan, entity, args, dry_run), by
         )
     runs_here = trial is not None and verdict.would_run and not dry_run
     if as_json and not runs_here:
