@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 5.0
 _WINDOW = 512
+_NO_TIMEOUT: Any = None
 
 
 class RefusedError(UnavailableError):
@@ -93,7 +94,8 @@ class Connection:
         """The client forgets to call back when it fails to write what it had pending."""
         while self.client.is_connected and not self.closed.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.closed.wait(), 1)
+                async with asyncio.timeout(1):
+                    await self.closed.wait()
         await self._end()
 
     async def close(self) -> None:
@@ -117,9 +119,11 @@ class Connection:
         """One request to JetStream's API. The client's own types round times to microseconds."""
         payload = json.dumps(body).encode() if body else b""
         try:
-            reply = await self.client.request(f"$JS.API.{api}", payload, timeout=PATIENCE)
-        except NatsError as error:
-            raise UnavailableError(f"JetStream did not answer; is it enabled? ({error})") from error
+            # The client's own timeout is `wait_for`, which can swallow a cancellation.
+            async with asyncio.timeout(PATIENCE):
+                reply = await self.client.request(f"$JS.API.{api}", payload, _NO_TIMEOUT)
+        except (NatsError, TimeoutError) as error:
+            raise UnavailableError(f"JetStream did not answer; is it enabled? {error}") from error
         answer: dict[str, Json] = json.loads(reply.data)
         if "error" in answer:
             raise RefusedError(answer["error"])

@@ -111,7 +111,8 @@ class Consumer:
         silent, heard = 0, self._heard
         while silent < _EXPIRY + 2:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._connection.closed.wait(), 1)
+                async with asyncio.timeout(1):
+                    await self._connection.closed.wait()
                 self._fail("the connection to NATS was lost")
                 return
             silent = silent + 1 if self._owed and heard == self._heard else 0
