@@ -33,6 +33,11 @@ class Outcome:
     beliefs: list[KnownBelief] = field(default_factory=list)
     """Those known at the end."""
 
+    @property
+    def rejections(self) -> int:
+        """In a flood of them, one decision stands for many."""
+        return sum((each.data.model_extra or {}).get("count", 1) for each in self.rejected)
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -18,7 +18,7 @@ def closing(outcome: Outcome) -> Iterator[str]:
     span = f"at {start}" if start == end else f"from {start} to {end}"
     made = outcome.counts.total() - len(outcome.rejected)
     read = counted(outcome.observations, "observation")
-    refused = f" ({len(outcome.rejected):,} rejected)" if outcome.rejected else ""
+    refused = f" ({outcome.rejections:,} rejected)" if outcome.rejected else ""
     yield f"{read}{refused} {span}: {counted(made, 'decision')}."
     families: dict[str, list[str]] = {}
     for kind in DECISION_TYPES:
@@ -32,11 +32,12 @@ def closing(outcome: Outcome) -> Iterator[str]:
 
 def rejected(outcome: Outcome) -> Iterator[str]:
     if outcome.rejected:
-        yield f"{len(outcome.rejected):,} rejected:"
+        yield f"{outcome.rejections:,} rejected:"
     for origin, why in sorted(map(rejection, outcome.rejected), key=_by_line)[:_MOST_REJECTED]:
         yield f"  {origin}: {why}" if origin else f"  {why}"
-    if (more := len(outcome.rejected) - _MOST_REJECTED) > 0:
-        yield f"  and {more:,} more; a replay with --json prints every one"
+    if (more := outcome.rejections - _MOST_REJECTED) > 0:
+        listed = "every one" if outcome.rejections == len(outcome.rejected) else "the first of them"
+        yield f"  and {more:,} more; a replay with --json prints {listed}"
 
 
 def _by_line(row: tuple[str, str]) -> tuple[str, int]:

@@ -57,7 +57,15 @@ class Tally:
     """The `id`, `origin` and `reason` of the first hundred dead letters."""
 
 
-Body: TypeAlias = Observe | Command | Feedback | Lesson
+@dataclass(slots=True)
+class Confirm:
+    """Asks for an empty `Tally`, which shows that the commands sent before it were taken."""
+
+    receipt: str
+    kind: Literal["confirm"] = "confirm"
+
+
+Body: TypeAlias = Observe | Confirm | Command | Feedback | Lesson
 
 
 @dataclass(slots=True)

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, cast
 
+from pydantic_core import to_json
+
+from volition_contracts.limits import SET_BYTES
 from volition_contracts.names import Json, Micros, Trust
 from volition_contracts.ring.commands import Deploy
 from volition_contracts.ring.events import Belief, Entity, Observed, Reading
@@ -116,6 +119,8 @@ class BeliefMind(Reasoner):
                 # A sender's clock may run ahead of ours, and the next step must still see this.
                 weighed = replace(observed, time=old.time)
             new, effect = revise(old, claim, weighed, declared, self.now)
+            if declared.spec.type == "set" and not claim.remove and self._overflows(new):
+                continue
             wordy = wordy or type(value) is str
             if value is not None and not claim.remove and (new or old):
                 self.note_reading(subject, predicate, observed.time, value)
@@ -137,6 +142,16 @@ class BeliefMind(Reasoner):
         reviewed = self.program.definition.review is not None and is_pressing(observed)
         needed = self.program.keeps_events or observed.type in self.outlook.needs.types
         return reviewed or needed or observed.text is not None
+
+    def _overflows(self, grown: Belief | None) -> bool:
+        if grown is None or len(to_json(grown.value)) <= SET_BYTES:
+            return False
+        summary = (
+            f"A fact was left out, since it would take the set {grown.subject}.{grown.predicate} "
+            f"past the limit of {SET_BYTES // 2**20} MiB."
+        )
+        self.decide("error", grown.subject, summary, [self.cause], reason="too_large")
+        return True
 
     def _is_a_step(self) -> bool:
         """The facts of a `believe` step come in one moment with its answer."""

@@ -1,8 +1,10 @@
 """What one fact does to one belief."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import replace
 from datetime import tzinfo
+from typing import cast
 
 from volition_contracts.definition import BeliefSpec
 from volition_contracts.names import Json, Micros, Trust
@@ -108,12 +110,21 @@ def lapses(belief: Belief, declared: Declared, zone: tzinfo) -> Micros | None:
 
 def _merged(members: list[Json], claim: Claim) -> list[Json]:
     if claim.remove:
-        return [kept for kept in members if not any(agree(kept, gone) for gone in claim.value)]
-    merged = list(members)
+        gone = set(map(_identity, claim.value))
+        return [kept for kept in members if _identity(kept) not in gone]
+    merged = {_identity(member): member for member in members}
     for member in claim.value:
-        if not any(agree(member, known) for known in merged):
-            merged.append(member)
-    return merged
+        merged.setdefault(_identity(member), member)
+    return list(merged.values())
+
+
+def _identity(member: Json) -> Hashable:
+    """Equal for members that are the same JSON value: 1 is 1.0, and is not `true`."""
+    if isinstance(member, dict):
+        return frozenset((key, _identity(value)) for key, value in member.items())
+    if isinstance(member, list):
+        return tuple(map(_identity, member))
+    return (bool, member) if type(member) is bool else cast(Hashable, member)
 
 
 def _held(belief: Belief, at: Micros) -> float:

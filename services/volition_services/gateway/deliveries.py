@@ -5,6 +5,8 @@ import base64
 import json
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import NoReturn
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
@@ -19,6 +21,7 @@ from volition_services.gateway.tenancy import Deployed, eventually, parse
 from volition_shared import observations
 
 _MOST_PROBLEMS = 100
+_UNREADABLE_IN_A_PART = 1_000
 _TOO_DEEP = f"an observation is limited to {limits.OBSERVATION_DEPTH} levels of nesting"
 _LINES = ("application/x-ndjson", "application/jsonl", "application/jsonlines")
 
@@ -33,15 +36,22 @@ def read_items(headers: Mapping[str, str], body: bytes) -> list[Json]:
     if "ce-specversion" in headers and not kind.startswith("application/cloudevents"):
         sent = _binary_event(headers, body)
     elif kind in _LINES:
-        return [
-            _json(line, f"line {n}") for n, line in enumerate(body.splitlines(), 1) if line.strip()
-        ]
+        lines = body.splitlines()
+        _check_count(sum(1 for line in lines if line.strip()))
+        return [_json(line, f"line {n}") for n, line in enumerate(lines, 1) if line.strip()]
     else:
         sent = _json(body, "the body")
     if isinstance(sent, list):
+        _check_count(len(sent))
         return sent
     check_limits(sent)
     return [sent]
+
+
+def _check_count(members: int) -> None:
+    if members > limits.REQUEST_MEMBERS:
+        most = f"{limits.REQUEST_MEMBERS:,} observations"
+        raise RefusalError(413, f"a request is limited to {most}; send them in several")
 
 
 def check_limits(item: Json) -> None:
@@ -115,6 +125,27 @@ def _foresee(observe: Observe, agent: Deployed) -> Receipt:
     return receipt
 
 
+def _parts(observe: Observe) -> list[Observe]:
+    """Many unreadable rows go ahead by themselves, or each message of the rest would hold them."""
+    rows, each = observe.unreadable, _UNREADABLE_IN_A_PART
+    if len(rows) <= _MOST_PROBLEMS:
+        return [observe]
+    batch = secrets.token_hex(12)
+    ahead = [
+        Observe([], [], rows[start : start + each], batch=batch, part=part, more=True)
+        for part, start in enumerate(range(0, len(rows), each))
+    ]
+    return [*ahead, replace(observe, unreadable=[], batch=batch, part=len(ahead))]
+
+
+def kept_items(payload: str) -> list[Json]:
+    """What a dead letter holds: one observation, or a list of those that were rejected together."""
+    with suppress(ValueError, RecursionError):
+        if payload.startswith("["):
+            return json.loads(payload) or [payload]
+    return [payload]
+
+
 async def deliver(agent: Deployed, observe: Observe, wait: bool) -> Receipt:
     """Store the observations. If perception is slow to answer, the receipt is not `settled`."""
 
@@ -126,12 +157,12 @@ async def deliver(agent: Deployed, observe: Observe, wait: bool) -> Receipt:
     if not receipt.received:
         return Receipt(received=0, settled=True)
     if not wait:
-        await agent.send(observe)
+        await agent.send(*_parts(observe))
         return receipt
     observe.receipt = key = secrets.token_hex(12)
     if observe.origins is None and len(observe.items) > 1:
         observe.origins = [f"item {n}" for n in range(1, len(observe.items) + 1)]
-    await agent.send(observe)
+    await agent.send(*_parts(observe))
     tenancy = agent.tenancy
     doc = await eventually(
         lambda: tenancy.get("receipts", agent.name, key), tenancy.patience.effect

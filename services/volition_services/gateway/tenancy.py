@@ -1,6 +1,7 @@
 """One tenant's view of the system. Routes reach the store and the intake only through it."""
 
 import asyncio
+import secrets
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pydantic import TypeAdapter
 
 from volition_contracts.definition import Definition
 from volition_contracts.names import Json
-from volition_contracts.ring.intake import Body, Letter
+from volition_contracts.ring.intake import Body, Confirm, Letter
 from volition_services.gateway.access import Caller
 from volition_services.gateway.refusals import RefusalError
 from volition_shared.core import Question, ServiceName, Write
@@ -21,6 +22,8 @@ from volition_shared.records import AgentRecord
 from volition_shared.service import Surroundings
 
 T = TypeVar("T")
+
+_USUALLY_SHOWS = 2.0
 
 
 @cache
@@ -89,8 +92,8 @@ class Tenancy:
     async def count(self, collection: str, agent: str, by: str | None) -> dict[Json, int]:
         return await self.system.store.count(collection, self.name, agent, by)
 
-    async def send(self, agent: str, body: Body) -> None:
-        await self.system.port.submit([Letter(self.name, agent, body)])
+    async def send(self, agent: str, *bodies: Body) -> None:
+        await self.system.port.submit([Letter(self.name, agent, body) for body in bodies])
 
     async def ask(self, service: ServiceName, agent: str, topic: str, **details: Json) -> Json:
         question = Question(topic, self.name, agent, self.system.now(), details)
@@ -109,9 +112,25 @@ class Tenancy:
             record = await self.record(agent)
             return (record,) if ready(record) else None
 
-        if (found := await eventually(look, self.patience.effect)) is None:
+        if found := await eventually(look, min(_USUALLY_SHOWS, self.patience.effect)):
+            return found[0]
+        # Another command may have overtaken it, and then the record will never show it.
+        confirm = Confirm(secrets.token_hex(12))
+        await self.send(agent, confirm)
+
+        async def taken() -> object:
+            return await look() or await self.get("receipts", agent, confirm.receipt)
+
+        if (seen := await eventually(taken, self.patience.effect)) is None:
             late = f"has not taken effect within {self.patience.effect:g} s"
             raise RefusalError(503, f"the command is stored, but {late}; is perception running?")
+        found = seen if isinstance(seen, tuple) else await eventually(look, self.patience.lag)
+        if found is None:
+            raise RefusalError(
+                409,
+                f"the command was taken, but {agent} does not show it: another one came just "
+                "after it, or an `error` decision says why it was refused",
+            )
         return found[0]
 
     async def agent_names(self) -> list[str]:
@@ -140,8 +159,8 @@ class Deployed:
     def program(self) -> Program:
         return self.tenancy.system.programs.accepted(self.record.deploy)
 
-    async def send(self, body: Body) -> None:
-        await self.tenancy.send(self.name, body)
+    async def send(self, *bodies: Body) -> None:
+        await self.tenancy.send(self.name, *bodies)
 
     async def ask(self, service: ServiceName, topic: str, **details: Json) -> Json:
         return await self.tenancy.ask(service, self.name, topic, **details)

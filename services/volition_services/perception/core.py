@@ -16,11 +16,12 @@ from volition_contracts.ring.commands import (
     Resolve,
 )
 from volition_contracts.ring.feedback import Believe, JobDone, Pursue
-from volition_contracts.ring.intake import Body, Observe, Published, Tally
+from volition_contracts.ring.intake import Body, Confirm, Observe, Published, Tally
 from volition_services.perception import batches, deploying, observing, polls, relaying, schedules
 from volition_services.perception.agent import AGENTS, POLLS, SCHEDULES, STATE, Agent
-from volition_services.perception.desk import LOGS, Address, Desk, fields_of
+from volition_services.perception.desk import LOGS, RECEIPTS, Address, Desk, fields_of
 from volition_services.perception.extraction import readings
+from volition_services.perception.reception import Reception
 from volition_shared.conversion import quote
 from volition_shared.core import Changes, Job, Output, Question, UnanswerableError, Write
 from volition_shared.observations import Rejection, parse
@@ -110,8 +111,10 @@ class PerceptionCore:
         desk = self._desk
         match body:
             case Published(channel="obs"):
+                reception = Reception(desk, (agent.tenant, agent.name))
                 for item in _items(body.payload):
-                    observing.take(desk, agent, item, None, Tally(desk.now))
+                    observing.take(desk, agent, item, None, reception)
+                reception.close()
             case Observe():
                 whole = body if body.batch is None else batches.gather(desk, agent, body)
                 if whole is not None:
@@ -128,6 +131,8 @@ class PerceptionCore:
                 readings.finish(desk, agent, body)
             case Deploy():
                 deploying.deploy(desk, (agent.tenant, agent.name), body)
+            case Confirm():
+                desk.log(RECEIPTS, (agent.tenant, agent.name), body.receipt, Tally(desk.now))
             case Adopt():
                 deploying.adopt(desk, agent, body)
             case Control():
@@ -153,6 +158,8 @@ class PerceptionCore:
                 desk.reject(valid, rejection, body.payload, origin)
             case Observe(job=None):
                 observing.refuse(desk, valid, body, rejection)
+            case Confirm():
+                desk.log(RECEIPTS, valid, body.receipt, Tally(desk.now))
             case Believe() | Pursue():
                 relaying.nobody_there(desk, address, body)
             case _ if isinstance(body, Command):

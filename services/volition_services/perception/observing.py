@@ -4,29 +4,29 @@ from collections.abc import Sequence
 
 from volition_contracts.names import Json
 from volition_contracts.ring.events import Observed
-from volition_contracts.ring.intake import Observe, Tally
+from volition_contracts.ring.intake import Observe
 from volition_services.perception.agent import IDS, IMPORTS, Agent
 from volition_services.perception.desk import RECEIPTS, Address, Desk
 from volition_services.perception.extraction import readings
+from volition_services.perception.reception import Reception
 from volition_services.perception.repeats import fingerprint
 from volition_shared.expressions import Scope
-from volition_shared.observations import Rejection, checked, parse, read_checked
-from volition_shared.records import DeadLetter
+from volition_shared.observations import Rejection, as_text, checked, parse, read_checked
 from volition_shared.sources import Mapped, conform
-
-_MOST_PROBLEMS = 100
 
 
 def observe(desk: Desk, agent: Agent, request: Observe) -> None:
-    tally = Tally(desk.now)
+    reception = Reception(desk, (agent.tenant, agent.name))
+    tally = reception.tally
     imported = request.digest and fingerprint(request.digest)
     if imported and agent.imports.has(imported, desk.now):
         tally.imported_before, tally.repeated = True, len(request.items)
     else:
         for origin, reason, text in request.unreadable:
-            _reject(desk, agent, Rejection("unreadable", reason), text, origin, tally)
+            reception.reject([Rejection("unreadable", reason)], text, origin)
         for index, item in enumerate(request.items):
-            take(desk, agent, item, _origin(request.origins, index), tally)
+            take(desk, agent, item, _origin(request.origins, index), reception)
+        reception.close()
         # A file of which nothing was taken may come again, once its mapping is mended.
         if imported and tally.accepted:
             desk.touch(agent, IMPORTS, *agent.imports.add(imported, desk.now))
@@ -36,16 +36,18 @@ def observe(desk: Desk, agent: Agent, request: Observe) -> None:
 
 def refuse(desk: Desk, address: Address, request: Observe, rejection: Rejection) -> None:
     """Reject a whole request, item by item, so that each can be sent again."""
-    tally = Tally(desk.now)
+    reception = Reception(desk, address)
     for origin, _, text in request.unreadable:
-        _count(tally, desk.reject(address, rejection, text, origin))
+        reception.reject([rejection], text, origin)
     for index, item in enumerate(request.items):
-        _count(tally, desk.reject(address, rejection, item, _origin(request.origins, index)))
+        reception.reject([rejection], item, _origin(request.origins, index))
+    tally = reception.close()
     if request.receipt is not None and not request.more:
         desk.log(RECEIPTS, address, request.receipt, tally)
 
 
-def take(desk: Desk, agent: Agent, item: Json, origin: str | None, tally: Tally) -> None:
+def take(desk: Desk, agent: Agent, item: Json, origin: str | None, reception: Reception) -> None:
+    tally = reception.tally
     try:
         mapper = agent.mapper(desk.programs)
         body = checked(parse(item) if isinstance(item, str | bytes) else item)
@@ -62,19 +64,22 @@ def take(desk: Desk, agent: Agent, item: Json, origin: str | None, tally: Tally)
         else:
             scope = Scope(desk.now, agent.params, {})
             try:
-                made = mapper.map(sent, scope)
+                made = mapper.map(sent, scope, reception.allowance)
             finally:
                 _report_faults(desk, agent, scope)
+            if len(made) > 1:
+                # The record of each item repeats all that is around the data.
+                reception.allowance.spend(len(made) * len(as_text(body | {"data": None})))
             tally.accepted += not made
-            if not _accept(desk, agent, sent, made, key, body, origin, tally):
+            if not _accept(desk, agent, sent, made, key, body, origin, reception):
                 return
         if key:
             desk.touch(agent, IDS, *agent.ids.add(key, desk.now))
     except Rejection as rejection:
-        _reject(desk, agent, rejection, item, origin, tally)
+        reception.reject([rejection], item, origin)
     except Exception as error:
         fault = Rejection("malformed", f"it could not be read ({type(error).__name__}: {error})")
-        _reject(desk, agent, fault, item, origin, tally)
+        reception.reject([fault], item, origin)
 
 
 def _accept(
@@ -85,9 +90,10 @@ def _accept(
     key: str | None,
     body: dict[str, Json],
     origin: str | None,
-    tally: Tally,
+    reception: Reception,
 ) -> bool:
     """Whether all was taken, which uses up the id. If not, the items that were are remembered."""
+    tally = reception.tally
     faults = [mapped.rejection for mapped in made if mapped.rejection]
     for mapped in made:
         place = key and fingerprint(f"{key} {mapped.index} {mapped.split}")
@@ -103,12 +109,7 @@ def _accept(
         if remembered := named or (place if faults else None):
             desk.touch(agent, IDS, *agent.ids.add(remembered, desk.now))
     if faults:
-        # One dead letter serves all its items: a copy for each could be gigabytes.
-        address, more = (agent.tenant, agent.name), len(faults) - 1
-        reason = f"{faults[0]}; and {more:,} more" if more else str(faults[0])
-        letter = desk.bury(address, reason, body, origin)
-        for fault in faults:
-            _count(tally, desk.announce(address, fault, letter))
+        reception.reject(faults, body, origin)
     return not faults
 
 
@@ -132,18 +133,6 @@ def _report_faults(desk: Desk, agent: Agent, scope: Scope) -> None:
             summary = f"In {where}, {message}; it counts as unknown."
             address = agent.tenant, agent.name
             desk.decide(address, "error", summary, [], reason="expression", where=where)
-
-
-def _reject(
-    desk: Desk, agent: Agent, rejection: Rejection, payload: Json, origin: str | None, tally: Tally
-) -> None:
-    _count(tally, desk.reject((agent.tenant, agent.name), rejection, payload, origin))
-
-
-def _count(tally: Tally, letter: DeadLetter) -> None:
-    tally.rejected += 1
-    if len(tally.problems) < _MOST_PROBLEMS:
-        tally.problems.append({"id": letter.id, "origin": letter.origin, "reason": letter.reason})
 
 
 def _origin(origins: Sequence[str] | None, index: int) -> str | None:

@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from pydantic_core import to_json
+
 from volition_contracts.names import Json
 from volition_shared.expressions.compiler import Uses
 from volition_shared.expressions.expression import Expression, compile_expression
 from volition_shared.expressions.scope import Scope
 from volition_shared.expressions.syntax import ExpressionError
-from volition_shared.expressions.values import UNKNOWN, FaultError, as_json, as_text
+from volition_shared.expressions.values import LARGEST, UNKNOWN, FaultError, as_json, as_text
 from volition_shared.expressions.vocabulary import Vocabulary
 
 Escape: TypeAlias = Callable[[str], str]
@@ -17,10 +19,11 @@ _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[{}]""")
 
 
 class Template:
-    __slots__ = ("_items", "_value", "parts", "uses", "whole")
+    __slots__ = ("_items", "_value", "_where", "parts", "uses", "whole")
 
     def __init__(self, value: Json, vocabulary: Vocabulary, where: str) -> None:
         self._value: Json = None
+        self._where = where
         self._items: dict[str, Template] | list[Template] | None = None
         self.parts: list[str | Expression] = []
         """Of a text: literal pieces and expressions, in order."""
@@ -58,7 +61,13 @@ class Template:
         if self._items is None:
             return self._value
         items = self._items.values() if isinstance(self._items, dict) else self._items
-        values = [item.render(scope, escape, strict=strict) for item in items]
+        values, size = [], 0
+        for item in items:
+            values.append(value := item.render(scope, escape, strict=strict))
+            if isinstance(value, str | list | dict):
+                size += len(value if isinstance(value, str) else to_json(value))
+                if size > LARGEST:
+                    return self._too_large(scope)
         if strict and any(value is UNKNOWN for value in values):
             return UNKNOWN
         values = [None if value is UNKNOWN else value for value in values]
@@ -67,7 +76,7 @@ class Template:
         )
 
     def _text(self, scope: Scope, escape: Escape | None, strict: bool) -> Any:
-        pieces = []
+        pieces, size = [], 0
         for part in self.parts:
             if isinstance(part, str):
                 pieces.append(part)
@@ -76,7 +85,14 @@ class Template:
             if strict and (value is UNKNOWN or value is None or value == ""):
                 return UNKNOWN
             pieces.append(escape(as_text(value)) if escape else as_text(value))
+            size += len(pieces[-1])
+            if size > LARGEST:
+                return self._too_large(scope)
         return "".join(pieces)
+
+    def _too_large(self, scope: Scope) -> Any:
+        scope.place = (self._where, "{{ … }}")
+        return scope.fault(FaultError(f"the result is past the limit of {LARGEST:,} characters"))
 
 
 def compile_template(value: Json, vocabulary: Vocabulary, where: str = "") -> Template:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import islice
 
 from volition_contracts.names import Json
 from volition_shared.inputs.encodings import DAMAGED
@@ -25,11 +26,13 @@ def looks_like_json(text: str) -> bool:
 def read_json(text: str, sheet: Sheet, *, by_line: bool) -> None:
     """A bad line of JSON Lines is refused alone. A bad document cannot be read at all."""
     lines = text.split("\n")
-    filled = [line for line in lines if _skip(line, 0) < len(line)][:50]
-    whole = sum(line.startswith(("{", "[")) and _is_value(line) for line in filled)
-    in_list = bool(filled) and filled[0].lstrip().startswith("[") and not _is_value(filled[0])
+    filled = list(islice((line for line in lines if _skip(line, 0) < len(line)), 50))
+    whole = sum(line.startswith(("{", "[")) and _is_value(line, sheet) for line in filled)
+    in_list = (
+        bool(filled) and filled[0].lstrip().startswith("[") and not _is_value(filled[0], sheet)
+    )
     try:
-        rows, damaged = _values(text, 1)
+        rows, damaged = _values(text, 1, sheet)
     except _NotJsonError as fault:
         if in_list or not (whole or (by_line and filled[0].strip() != "{")):
             line = text.count("\n", 0, fault.at) + 1
@@ -46,24 +49,25 @@ def _each_line(lines: list[str], sheet: Sheet) -> tuple[list[Row], list[int]]:
     damaged: list[int] = []
     for number, line in enumerate(lines, 1):
         try:
-            found, spoilt = _values(line, number)
+            found, spoilt = _values(line, number, sheet)
         except _NotJsonError as fault:
             sheet.refuse(number, f"not valid JSON at column {fault.at + 1}: {fault.reason}", line)
         else:
             rows += found
             damaged += spoilt
+        sheet.check_count(len(rows) + len(damaged) + len(sheet.refused))
     return rows, damaged
 
 
-def _is_value(line: str) -> bool:
+def _is_value(line: str, sheet: Sheet) -> bool:
     try:
-        _values(line, 1)
+        _values(line, 1, sheet)
     except _NotJsonError:
         return False
     return True
 
 
-def _values(text: str, line: int) -> tuple[list[Row], list[int]]:
+def _values(text: str, line: int, sheet: Sheet) -> tuple[list[Row], list[int]]:
     """Each value with its line. The items of an outermost list count as values."""
     rows, damaged = [], []
     counted, at, in_list = 0, _skip(text, 0), False
@@ -78,6 +82,7 @@ def _values(text: str, line: int) -> tuple[list[Row], list[int]]:
                 damaged.append(line)
             else:
                 rows.append(Row(line, value))
+            sheet.check_count(len(rows) + len(damaged))
         at = _skip(text, end, _GAP_OR_COMMA)
     if in_list:
         raise _NotJsonError("the list is never closed, so the file may be cut off", len(text))

@@ -1,6 +1,7 @@
 """The one way in for a file, whether it is replayed, posted or polled."""
 
 import hashlib
+import sys
 from difflib import get_close_matches
 
 from volition_contracts.definition import Definition
@@ -28,12 +29,13 @@ def read_input(
     source: str | None = None,
     encoding: str | None = None,
     window: Window | None = None,
+    most_rows: int = sys.maxsize,
 ) -> Input:
     """Observations; or with `source`, rows or payloads for it. Raises `InputError`.
 
     Only a replay gives `window`, its start and end, within which a calendar is played out.
     """
-    sheet = Sheet(name)
+    sheet = Sheet(name, most_rows)
     definition = program.definition if program else None
     form = format_of(content, name, media_type)
     if source is None:

@@ -1,5 +1,6 @@
 """What the readers of users' files make of them."""
 
+import sys
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +12,10 @@ EXCERPT = 200
 
 class InputError(ValueError):
     """A whole file cannot be used. The message names the file, the cause and the fix."""
+
+
+class TooManyRowsError(InputError):
+    """The file has more rows than its reader takes at once."""
 
 
 class Unreadable(NamedTuple):
@@ -33,6 +38,8 @@ class Sheet:
     """A file while it is being read."""
 
     name: str
+    most: int = sys.maxsize
+    """How many rows it may have, good or bad."""
     rows: list[Row] = field(default_factory=list)
     refused: list[tuple[int, str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -40,6 +47,11 @@ class Sheet:
     def refuse(self, line: int, reason: str, text: str) -> None:
         excerpt = text[:EXCERPT].strip().encode(errors="replace").decode()
         self.refused.append((line, reason, excerpt))
+
+    def check_count(self, rows: int) -> None:
+        if rows > self.most:
+            limit = f"the limit of {self.most:,} rows"
+            raise TooManyRowsError(f"{self.name}: it is past {limit}; split it")
 
     def warn(self, message: str, line: int | None = None) -> None:
         self.warnings.append(f"{self.place(line)}: {message}")

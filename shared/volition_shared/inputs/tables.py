@@ -29,7 +29,10 @@ def read_table(text: str, needs: Needs, sheet: Sheet) -> str:
     if DAMAGED.search("".join(header.cells)):
         raise sheet.error("the header holds bytes that are not UTF-8", header.line)
     columns = name_columns(header, needs, sheet)
-    records = list(split_records(lines, separator))
+    records = []
+    for record in split_records(lines, separator):
+        records.append(record)
+        sheet.check_count(len(records) - header.line)
     _mention_skipped(records, header, sheet)
     body = [each for each in records if each.line > header.line and each.cells != header.cells]
     if len(body) > 1 and _is_total(body[-1], body[:-1]):

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
+from pydantic_core import to_json
+
 from volition_contracts.definition.polls import PollSpec
 from volition_contracts.limits import OBSERVATION_FACTS
 from volition_contracts.names import Json, Micros
@@ -18,10 +20,13 @@ from volition_shared.expressions import UNKNOWN, Expression, Scope, Template, as
 from volition_shared.observations import Locale, Rejection, check_name, check_time
 from volition_shared.program import Program
 from volition_shared.program.sources import Mapping
+from volition_shared.sources.allowance import ITEM_BYTES, Allowance
 from volition_shared.sources.claims import conform
 
 _UNSET_TIME = "0001-01-01T00:00:00"
 """What programs in Go, such as Alertmanager, write for a time that they do not have."""
+_LONGEST_PIECE = 10_000
+"""Far longer than a name may be, so there is no need to build the rest."""
 _DELIVERY_KEYS = {"poll", "webhook"}
 
 
@@ -61,7 +66,7 @@ class Mapper:
                 if ("event",) in mapping.uses.paths:
                     self._read_event.add(name)
 
-    def map(self, sent: Observed, scope: Scope) -> list[Mapped]:
+    def map(self, sent: Observed, scope: Scope, allowance: Allowance | None = None) -> list[Mapped]:
         """Empty if every `when` is false. Raises `Rejection` if `sent` is at fault as a whole.
 
         Faults in expressions are left in `scope`.
@@ -79,6 +84,7 @@ class Mapper:
             items = _items(group, scope) if split else [sent.data]
             if items is None:
                 listless = split
+            multiplies = len(items or ()) > 1
             for index, item in enumerate(items or ()):
                 scope.names = names | {"item": item}
                 mapped = Mapped(split, index)
@@ -91,6 +97,8 @@ class Mapper:
                     mapped.rejection = Rejection(rejection.code, f"{place}{rejection}")
                 if mapped.events or mapped.rejection:
                     made.append(mapped)
+                    if multiplies and allowance:
+                        allowance.spend(_weight(mapped))
         if sent.facts:
             _keep_own_facts(sent, made)
         if listless and not made:
@@ -189,6 +197,12 @@ def lead_of(poll: PollSpec | None) -> Micros:
     return parse_span(given or "15m").nominal
 
 
+def _weight(mapped: Mapped) -> int:
+    held = [[event.data, *(fact.value for fact in event.facts)] for event in mapped.events]
+    read = sum(len(text) for _, text in mapped.readings)
+    return ITEM_BYTES + len(to_json(held)) + read
+
+
 def _event(sent: Observed) -> dict[str, Json]:
     names = ("id", "source", "type", "subject", "trust", "priority", "data")
     return {name: getattr(sent, name) for name in names} | {"time": to_iso(sent.time)}
@@ -225,6 +239,8 @@ def _name(template: Template, key: str, scope: Scope) -> str:
                 fault = "missing or blank" if _is_blank(value) else quote(value)
                 raise Rejection("unmapped", f"its `{key}` needs {part.text}, which is {fault}")
             pieces.append(as_text(value).strip())
+            if len(pieces[-1]) > _LONGEST_PIECE:
+                break
         else:
             pieces.append(part)
     return check_name("".join(pieces), f"its {key}")

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Query, Request
 
 from volition_contracts.definition.fields import Secret
+from volition_contracts.limits import REQUEST_MEMBERS
 from volition_contracts.names import DEFAULT_TENANT, NAME_PATTERN
 from volition_contracts.requests import TellRequest
 from volition_contracts.ring.intake import Observe
@@ -25,12 +26,14 @@ from volition_services.gateway.routing import (
 from volition_services.gateway.tenancy import Deployed, Tenancy
 from volition_shared import webhooks
 from volition_shared.inputs import Input, InputError, read_input
+from volition_shared.inputs.rows import TooManyRowsError
 from volition_shared.permissions import NotAllowedError, Permissions
 from volition_shared.problems import unknown_name
 from volition_shared.secrets import MissingSecretError
 
 router = router_for("observations")
 
+_LONGEST_NAME = 255
 _ANY_JSON = {
     "description": "An Observation, a CloudEvent, or a list of them. "
     "A member that is neither becomes a dead letter.",
@@ -84,12 +87,16 @@ async def _read_file(
         return await asyncio.to_thread(
             read_input,
             body,
-            filename or source or "body",
+            # Each row carries the name.
+            (filename or source or "body")[-_LONGEST_NAME:],
             media_type=media_type(request.headers),
             program=agent.program,
             source=source,
             encoding=encoding,
+            most_rows=REQUEST_MEMBERS,
         )
+    except TooManyRowsError as error:
+        raise RefusalError(413, str(error)) from None
     except InputError as error:
         raise RefusalError(422, str(error)) from None
 

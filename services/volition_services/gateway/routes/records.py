@@ -11,7 +11,7 @@ from volition_contracts.requests import ResendRequest
 from volition_contracts.ring.intake import Observe
 from volition_contracts.views import DeadLetterView, EpisodeView, Page, Receipt
 from volition_services.gateway import presenting
-from volition_services.gateway.deliveries import deliver
+from volition_services.gateway.deliveries import deliver, kept_items
 from volition_services.gateway.export import recorded_input
 from volition_services.gateway.paging import Listing, Paged
 from volition_services.gateway.refusals import RefusalError
@@ -57,8 +57,10 @@ async def resend(agent: AgentToManage, id: Key, request: ResendRequest | None = 
     if (doc := await tenancy.get("dead_letters", agent.name, id)) is None:
         raise RefusalError(404, f"unknown dead letter {id}; it may have been sent again already")
     letter = parse(DeadLetter, doc)
-    item = letter.payload if request is None or request.observation is None else request.observation
-    receipt = await deliver(agent, Observe([item], [letter.origin or id]), wait=True)
+    mended = request and request.observation
+    items = kept_items(letter.payload) if mended is None else [mended]
+    origins = [letter.origin or id] if len(items) == 1 else None
+    receipt = await deliver(agent, Observe(items, origins), wait=True)
     await tenancy.system.store.expire("dead_letters", tenancy.name, agent.name, [id])
     return receipt
 
