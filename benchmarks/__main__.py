@@ -17,7 +17,9 @@ PEERS = {
     "with_temporal": "Temporal, SQLite",
 }
 PEER_OBSERVATIONS = 2_000
-PACED_RATE, PACED_SECONDS = 100, 20
+PACED_RATE, PACED_SECONDS = 100, 25
+WARM_UP = 25
+"""Breaches that are left out of the delays: the first five seconds' worth."""
 
 
 def rate_of(system: str, count: int, batch: int | None = None) -> float:
@@ -58,7 +60,7 @@ def delay(options: argparse.Namespace) -> None:
         for system, runs in delays.items():
             with systems.running(system) as live:
                 paced = load.over_nats(live.nats_url, PACED_RATE * PACED_SECONDS, PACED_RATE)
-                runs.append([1000 * seconds for seconds in uvloop.run(paced)[1]])
+                runs.append([1000 * seconds for seconds in uvloop.run(paced)[1][WARM_UP:]])
     for name, percentile in (("median", 50), ("p99", 99)):
         hops, stack = (
             [quantiles(run, n=100, method="inclusive")[percentile - 1] for run in runs]

@@ -77,6 +77,10 @@ class InputRecord:
     because: list[str] = field(default_factory=list)
     sender: str | None = None
     """The other agent whose decision `because` names, if there is one."""
+    sent: dict[str, Json] | None = None
+    """The keys that a source changed in `body`, as they were sent."""
+    sequel: bool = False
+    """A further item of a `split`. The first has the whole payload, in `sent`."""
 
 
 @dataclass(slots=True)

@@ -9,7 +9,6 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, TypeAdapter, ValidationError
 
 from volition.cli.arguments import InputFile
-from volition.replay.exports import restore
 from volition.replay.hearing import types_heard, unheard
 from volition.replay.outcome import counted
 from volition.simulation import DEFAULT_START
@@ -77,9 +76,8 @@ def record(
             continue
         seen[found.digest] = name
         calls += [item["model_call"] for item in found.items if _is_model_call(item)]
-        lost = restore(found, program, params)
         own = _entries(found, program, params)
-        for warning in (*found.warnings, *lost, *unheard(found, program), *_unanswered(own)):
+        for warning in (*found.warnings, *unheard(found, program), *_unanswered(own)):
             warn(warning)
         entries += own
     return _in_order(entries, calls, period, warn)

@@ -35,7 +35,8 @@ def _line(record: InputRecord) -> dict[str, Json] | None:
     """`None` for what a replay makes again by itself."""
     match record.kind, record.body:
         case "observation", dict(body) if body.get("source") not in ADVISERS:
-            return body
+            whole = body | (record.sent or {})
+            return None if record.sequel else {k: v for k, v in whole.items() if v is not None}
         case "command", dict(body) if body.get("by") not in ADVISERS:
             return {"command": body}
     return None

@@ -63,6 +63,8 @@ class Desk:
         counted: bool = True,
         because: list[str] | None = None,
         sender: str | None = None,
+        sent: dict[str, Json] | None = None,
+        sequel: bool = False,
     ) -> str:
         """Gives the input's id."""
         agent.counts.records += 1
@@ -70,7 +72,7 @@ class Desk:
         id_ = input_id(agent.counts.records)
         if self._recording:
             self._touched[agent, COUNTS, "counts"] = None
-            record = InputRecord(id_, self.now, kind, body, because or [], sender)
+            record = InputRecord(id_, self.now, kind, body, because or [], sender, sent, sequel)
             self._logs.append((INPUTS, agent.tenant, agent.name, id_, record))
         return id_
 

@@ -70,7 +70,10 @@ def take(desk: Desk, agent: Agent, item: Json, origin: str | None, reception: Re
             if len(made) > 1:
                 # The record of each item repeats all that is around the data.
                 reception.allowance.spend(len(made) * len(as_text(body | {"data": None})))
-            tally.accepted += not made
+            if not made:
+                # No mapping wants it, but another definition might, in a replay.
+                desk.record(agent, "observation", body, counted=False)
+                tally.accepted += 1
             if not _accept(desk, agent, sent, made, key, body, origin, reception):
                 return
         if key:
@@ -95,6 +98,7 @@ def _accept(
     """Whether all was taken, which uses up the id. If not, the items that were are remembered."""
     tally = reception.tally
     faults = [mapped.rejection for mapped in made if mapped.rejection]
+    earlier = tally.accepted
     for mapped in made:
         place = key and fingerprint(f"{key} {mapped.index} {mapped.split}")
         # Two sources may both number their rows from 1.
@@ -104,7 +108,7 @@ def _accept(
         if any(mark and agent.ids.has(mark, desk.now) for mark in (named, place)):
             tally.repeated += 1
             continue
-        _pass_on(desk, agent, mapped, body)
+        _pass_on(desk, agent, mapped, body, sequel=tally.accepted > earlier)
         tally.accepted += 1
         if remembered := named or (place if faults else None):
             desk.touch(agent, IDS, *agent.ids.add(remembered, desk.now))
@@ -113,12 +117,12 @@ def _accept(
     return not faults
 
 
-def _pass_on(desk: Desk, agent: Agent, mapped: Mapped, body: dict[str, Json]) -> None:
-    if mapped.split:
-        body = {**body, "data": mapped.events[0].data}
+def _pass_on(desk: Desk, agent: Agent, mapped: Mapped, body: dict[str, Json], sequel: bool) -> None:
+    changed = {"data": mapped.events[0].data} if mapped.split else {}
     if mapped.id is not None:
-        body = {**body, "id": mapped.id}
-    cause = desk.record(agent, "observation", body)
+        changed["id"] = mapped.id
+    sent = {key: body.get(key) for key in changed} if changed and not sequel else None
+    cause = desk.record(agent, "observation", body | changed, sent=sent, sequel=sequel)
     for event in mapped.events:
         event.cause = cause
     desk.emit(agent, [*mapped.events])
