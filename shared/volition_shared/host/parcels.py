@@ -47,6 +47,7 @@ def _encoded(letter: Letter, limit: int) -> Iterator[bytes]:
             batch=batch,
             part=part,
             more=body.more or not last,
+            unreadable=body.unreadable if last else [],
             cursor=body.cursor if last else None,
         )
         yield encode(replace(letter, body=piece))

@@ -163,7 +163,7 @@ class Tenure:
                 owner.jobs.forget(entry.changes.removed)
             owner.jobs.start(output.jobs, owner.wanted, next(iter(fed.traces), None))
         self.steps += 1
-        self._writer.add(entry, size)
+        self._writer.add(entry, size, site.now() - fed.earliest)
         self._alarm.set(core.next_due(), cursor.clock)
         if self._writer.full:
             await self._writer.flush()

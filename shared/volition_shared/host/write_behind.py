@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
 
-from volition_shared.core import Core, Write
+from volition_contracts.names import Micros
+from volition_shared.clock import SECOND
+from volition_shared.core import RING, Core, Write
 from volition_shared.host.entry import Cursor, Entry
 from volition_shared.host.fault_points import FaultPoint
 from volition_shared.host.lanes import label
@@ -21,6 +23,10 @@ BURST = 10
 """How many writes may come quickly before the lane counts as busy."""
 _DOCUMENTS_A_WRITE = 200
 """A write of more counts as several."""
+BEHIND = 2.0
+"""A lane is catching up for this long after a step whose input had waited over half as long."""
+LONGEST = 10.0
+"""The time between writes while it catches up: deciding comes first, and changes coalesce."""
 MOST_BYTES = 32 * 1024 * 1024
 """The lane takes no input while this much waits to be written."""
 
@@ -47,9 +53,13 @@ class WriteBehind:
         self._added = asyncio.Event()
         self._writing = asyncio.Lock()
         self._unwritten = False
+        self._catching_up_until = 0.0
 
-    def add(self, entry: Entry, size: int = 0) -> None:
+    def add(self, entry: Entry, size: int = 0, lag: Micros = 0) -> None:
         """Only for an entry that has been published."""
+        # The last service writes the decisions that the API streams, so it never puts that off.
+        late = lag > BEHIND * SECOND / 2 and self._lane.service != RING[-1]
+        self._catching_up_until = monotonic() + BEHIND if late else 0.0
         batch = self._batch
         batch.checkpoint = Checkpoint(entry.number, entry.cursor)
         batch.size += size
@@ -75,6 +85,8 @@ class WriteBehind:
             now = monotonic()
             credit, counted = min(credit + (now - counted) / BUSY, BURST) - 1, now
             await asyncio.sleep(max(SOON, -credit * BUSY))
+            while monotonic() < min(self._catching_up_until, now + LONGEST):
+                await asyncio.sleep(0.1)
             documents = len(self._batch.writes) + len(self._batch.logs)
             credit -= min(documents / _DOCUMENTS_A_WRITE, max(credit, 0))
             await self.flush()
