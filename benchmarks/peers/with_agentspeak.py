@@ -1,6 +1,7 @@
 """python-agentspeak, in memory. It prints its observations a second.
 
-A reading is an event and is not kept as a belief, which is the fastest way that it has.
+It keeps no beliefs, which is the fastest way that it has: a reading is an event, and since it
+scans its belief base, the hosts in breach are held in a Python set.
 """
 
 import time
@@ -13,7 +14,7 @@ from agentspeak import runtime, stdlib
 from benchmarks.workload import LIMIT, MOST, NAMES, ONE_IN, readings
 
 SOURCE = f"""
-+!reading(H, V) : V > {LIMIT} & not live(H) <- +live(H); !cpu_ok(H).
++!reading(H, V) : V > {LIMIT} & .starts(H) <- !cpu_ok(H).
 +!reading(H, V).
 +!cpu_ok(H) <- .page(H).
 """
@@ -21,6 +22,15 @@ SOURCE = f"""
 
 def main() -> None:
     actions, paged = agentspeak.Actions(stdlib.actions), []
+
+    live = set()
+
+    @actions.add(".starts", 1)
+    def starts(agent: Any, term: Any, intention: Any) -> Iterator[None]:
+        host = (agent.name, agentspeak.grounded(term.args[0], intention.scope))
+        if host not in live:
+            live.add(host)
+            yield
 
     @actions.add(".page", 1)
     def page(_agent: Any, term: Any, intention: Any) -> Iterator[None]:
