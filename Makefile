@@ -3,7 +3,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --no-compile
+INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
+# Where Python is told to write no bytecode, every process that a test starts would compile anew.
+COMPILE := $(BIN)/python -m compileall -q contracts shared services volition
 COMPOSE ?= docker compose
 AGENT ?= example.yaml
 WORKERS ?= 2
@@ -19,6 +21,7 @@ demo: $(VENV)/.runtime ## tell a short story, with no server, key or model
 	@$(BIN)/volition demo
 
 test: $(VENV)/.development servers ## run the tests; ARGS go to pytest
+	@$(COMPILE)
 	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 lint: $(VENV)/.development ## check style, types and imports
@@ -28,10 +31,12 @@ lint: $(VENV)/.development ## check style, types and imports
 	$(BIN)/lint-imports
 
 chaos: $(VENV)/.development servers ## run the long fault test
+	@$(COMPILE)
 	$(BIN)/python -m tests.chaos $(ARGS)
 
 bench: PROGRAMS += temporal
 bench: $(VENV)/.development servers ## measure throughput and delay
+	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 up: ## start the stack in Docker, with an example agent

@@ -8,8 +8,8 @@ from volition_contracts.definition.fields import Period, Spec, Texts
 class BudgetSpec(Spec):
     """What the model may use in a day."""
 
-    calls: int | None = Field(None, ge=0)
-    tokens: int | None = Field(None, ge=0)
+    calls: int | None = Field(default=None, ge=0)
+    tokens: int | None = Field(default=None, ge=0)
 
 
 class LlmSpec(Spec):
@@ -27,5 +27,5 @@ class ReviewSpec(Spec):
 
 class LearningSpec(Spec):
     reflect_every: Period = "24h"
-    target: float = Field(0.8, ge=0, le=1)
+    target: float = Field(default=0.8, ge=0, le=1)
     share: bool = False

@@ -22,7 +22,7 @@ class ImapSpec(Spec):
     """A mailbox. It is only read: nothing is marked or moved."""
 
     host: str = Field(min_length=1)
-    port: int | None = Field(None, ge=1, le=65535)
+    port: int | None = Field(default=None, ge=1, le=65535)
     """993 with `implicit`, otherwise 143."""
     username: TextOrSecret
     password: Credential
@@ -74,7 +74,7 @@ class CalendarSpec(_Remote):
     """An ICS calendar, at a URL or in a file."""
 
     url: TextOrSecret | None = None
-    path: str | None = Field(None, min_length=1)
+    path: str | None = Field(default=None, min_length=1)
     lead: Duration | None = None
     """How long before its start an occurrence is announced: 15m by default."""
 

@@ -68,7 +68,7 @@ class SmtpSpec(Spec):
     """The server that takes the mail."""
 
     host: str = Field(min_length=1)
-    port: int | None = Field(None, ge=1, le=65535)
+    port: int | None = Field(default=None, ge=1, le=65535)
     """587 with `starttls`, 465 with `implicit`, 25 with `none`."""
     username: TextOrSecret | None = None
     password: Credential | None = None
@@ -118,13 +118,13 @@ class TransportSpec(Spec):
     """`http`: the query string. For GET, HEAD and DELETE it defaults to the arguments."""
     body: Json = None
     """`http`: text is sent as it is, anything else as JSON. `email`: the text of the mail."""
-    json_: Json = Field(None, alias="json")
+    json_: Json = Field(default=None, alias="json")
     """`http`: a JSON body. It defaults to the arguments."""
     form: dict[str, Json] | None = None
     """`http`: a URL-encoded body."""
 
     smtp: SmtpSpec | None = None
-    from_: str | None = Field(None, alias="from")
+    from_: str | None = Field(default=None, alias="from")
     to: str | list[str] | None = None
     """`email`: this and the keys after it default to the argument of the same name."""
     cc: str | list[str] | None = None
@@ -143,7 +143,7 @@ class TransportSpec(Spec):
 
     prompt: str | None = None
     """`llm`: what to ask the model."""
-    schema_: dict[str, Json] | None = Field(None, alias="schema")
+    schema_: dict[str, Json] | None = Field(default=None, alias="schema")
     """`llm`: the shape of the answer. Without it the answer is text."""
 
     @field_validator(*_FIELDS)
