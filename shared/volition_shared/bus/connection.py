@@ -87,6 +87,7 @@ class Connection:
             raise UnavailableError(str(self._last_error or "") or "no answer") from error
         self.client = await self.broker.connect()
         _tolerate_bad_bytes(self.client)
+        _drop_unsent_when_lost(self.client)
         self._inbox = self.client.new_inbox()
         await self.client.subscribe(f"{self._inbox}.*", cb=self._acknowledged)
 
@@ -172,6 +173,17 @@ def security(settings: Settings) -> NatsSecurity | None:
     if settings.nats_credentials:
         return NatsCredentials(str(settings.nats_credentials), ssl_context=context)
     return NatsSecurity(ssl_context=context) if context else None
+
+
+def _drop_unsent_when_lost(client: Any) -> None:
+    """The client would write it to the dead socket, fail, and leave its subscriptions running."""
+    give_up: Callable[[Exception], Awaitable[None]] = client._process_op_err
+
+    async def process_op_err(error: Exception) -> None:
+        client._pending, client._pending_data_size = [], 0
+        await give_up(error)
+
+    client._process_op_err = process_op_err
 
 
 def _tolerate_bad_bytes(client: Any) -> None:

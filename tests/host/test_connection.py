@@ -1,0 +1,22 @@
+import pytest
+from nats.errors import UnexpectedEOF
+
+from volition_shared.bus.connection import Connection
+from volition_shared.settings import Settings
+
+pytestmark = pytest.mark.servers
+
+
+async def test_a_connection_lost_with_something_unsent_still_closes_in_good_order(nats_url, unique):
+    connection = Connection(nats_url, Settings(), unique)
+    await connection.open()
+    client = connection.client
+    await client.publish(unique, b"unsent")
+    assert client.pending_data_size
+
+    client._transport._io_writer.transport.abort()
+    await client._process_op_err(UnexpectedEOF())
+
+    assert connection.closed.is_set()
+    assert not client._subs
+    await connection.close()
