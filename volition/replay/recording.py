@@ -175,7 +175,9 @@ def _in_order(
         for at, pairs in groupby(within, lambda pair: pair[0])
         for body in _bodies([entry for _, entry in pairs])
     ]
-    observations = sum(not isinstance(entry.content, Command) for _, entry in within)
+    observations = sum(
+        len(body.items) + len(body.unreadable) for _, body in instants if isinstance(body, Observe)
+    )
     return Recording(start, end, instants, observations, calls)
 
 
@@ -184,6 +186,8 @@ def _bodies(entries: list[_Entry]) -> list[Body]:
     bodies: list[Body] = []
     for _, origin, content in entries:
         match content:
+            case dict():
+                pass
             case Deploy() | Control(verb="remove") | Answer() | Resolve():
                 continue  # The agent file and the stubs stand in for these.
             case _ if isinstance(content, Command):

@@ -66,7 +66,10 @@ def play(
     world = World(recording.start, on_belief=chart if charting else None, model_calls=calls)
     world.deploy(definition.agent, replace(player.deploy, model=bool(calls)), stubs)
     for at, body in recording.instants:
-        wait_for(at)
+        if at - world.now > stride:
+            wait_for(at)
+        elif (decisions := world.move_to(at)) or not outcome.observations % 64:
+            take(decisions)
         world.send(definition.agent, body)
         if isinstance(body, Observe):
             outcome.observations += len(body.items) + len(body.unreadable)

@@ -16,6 +16,8 @@ _LATEST = to_micros(datetime(9999, 12, 31, 23, 59, 59, 999_999, tzinfo=UTC))
 _LONGEST = 100
 _ISO = re.compile(r"\d{4}(?:-\d\d-\d\d(?:$|[T ]\d\d:)|-W|\d{4}T)", re.ASCII)
 _EPOCH = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d\d?)?", re.ASCII)
+_MICROSECOND = timedelta(microseconds=1)
+_NAIVE_EPOCH = datetime.fromisoformat("1970-01-01")
 _USUAL = re.compile(r"\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d))?")
 _CLOCK = re.compile(
@@ -110,7 +112,9 @@ def _read(value: object, zone: tzinfo, order: DateOrder | None) -> Micros:
 
 
 def _in_zone(moment: datetime, zone: tzinfo) -> Micros:
-    return to_micros(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+    if moment.tzinfo is None and (offset := zone.utcoffset(moment)) is not None:
+        return (moment - _NAIVE_EPOCH - offset) // _MICROSECOND
+    return to_micros(moment)
 
 
 def _from_number(number: float, zone: tzinfo) -> Micros:

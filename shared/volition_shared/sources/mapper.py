@@ -53,6 +53,8 @@ class Mapper:
         """By source, for an observation's own `time` and facts."""
         self._groups: dict[str, dict[str, list[tuple[Mapping, Locale]]]] = {}
         self._read_event: set[str] = set()
+        self._time_columns: dict[str, tuple[str, Locale]] = {}
+        """Of the sources whose time is simply one field of the row."""
         for name, mappings in program.sources.items():
             for mapping in mappings:
                 spec = mapping.spec
@@ -65,6 +67,10 @@ class Mapper:
                 group.append((mapping, locale))
                 if ("event",) in mapping.uses.paths:
                     self._read_event.add(name)
+                path = mapping.time.whole.path if mapping.time and mapping.time.whole else None
+                alone = len(mappings) == 1 and not (spec.when or spec.split)
+                if alone and path and len(path) == 2 and path[0] == "data":
+                    self._time_columns[name] = path[1], locale
 
     def map(self, sent: Observed, scope: Scope, allowance: Allowance | None = None) -> list[Mapped]:
         """Empty if every `when` is false. Raises `Rejection` if `sent` is at fault as a whole.
@@ -72,21 +78,25 @@ class Mapper:
         Faults in expressions are left in `scope`.
         """
         name = sent.type or ""
-        conform(sent.facts, self.program, self.locales.get(name, self.locale))
+        if sent.facts:
+            conform(sent.facts, self.program, self.locales.get(name, self.locale))
         groups = self._groups.get(name)
         if groups is None:
             return [Mapped(events=[sent])]
-        names = {"data": sent.data, "event": _event(sent) if name in self._read_event else None}
+        names: dict[str, Json] = {
+            "data": sent.data,
+            "event": _event(sent) if name in self._read_event else None,
+        }
         made: list[Mapped] = []
         listless = None
         for split, group in groups.items():
-            scope.names = names | {"item": UNKNOWN}
+            scope.names, names["item"] = names, UNKNOWN
             items = _items(group, scope) if split else [sent.data]
             if items is None:
                 listless = split
             multiplies = len(items or ()) > 1
             for index, item in enumerate(items or ()):
-                scope.names = names | {"item": item}
+                names["item"] = item
                 mapped = Mapped(split, index)
                 try:
                     for mapping, locale in group:
@@ -111,6 +121,10 @@ class Mapper:
             return None
         name, data = observation.get("type"), observation.get("data")
         name = name if isinstance(name, str) else ""
+        if name in self._time_columns and type(data) is dict:
+            column, locale = self._time_columns[name]
+            if type(cell := data.get(column)) is str and (time := _time(cell, locale)) is not None:
+                return time
         own = _time(observation.get("time"), self.locales.get(name, self.locale))
         names = {"data": data, "event": observation}
         scope = Scope(own or 0, params, names)
@@ -137,8 +151,10 @@ class Mapper:
         claims = self._claims(mapping, subject, scope)
         conform(claims, self.program, locale)
         trust = mapping.spec.trust or sent.trust
-        event = next((it for it in to.events if (it.time, it.trust) == (time, trust)), None)
-        if event is None:
+        for event in to.events:
+            if event.time == time and event.trust == trust:
+                break
+        else:
             event = Observed(
                 "", time, [], None, subject, trust, sent.priority, None, None, sent.source
             )
@@ -173,8 +189,9 @@ class Mapper:
                 continue
             if about is None:
                 raise Rejection("unmapped", f"neither it nor its source gives {key} a `subject`")
-            about = check_name(about, "the subject")
-            claims.append(Claim(about, check_name(predicate, "the predicate"), value))
+            if about is not subject:
+                about = check_name(about, "the subject")
+            claims.append(Claim(about, _predicate(predicate), value))
         return claims
 
 
@@ -201,6 +218,11 @@ def _weight(mapped: Mapped) -> int:
     held = [[event.data, *(fact.value for fact in event.facts)] for event in mapped.events]
     read = sum(len(text) for _, text in mapped.readings)
     return ITEM_BYTES + len(to_json(held)) + read
+
+
+@lru_cache(maxsize=1024)
+def _predicate(name: str) -> str:
+    return check_name(name, "the predicate")
 
 
 def _event(sent: Observed) -> dict[str, Json]:
