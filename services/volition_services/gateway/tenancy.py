@@ -5,10 +5,8 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any, TypeVar, cast
-
-from pydantic import TypeAdapter
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from volition_contracts.definition import Definition
 from volition_contracts.names import Json
@@ -16,6 +14,7 @@ from volition_contracts.ring.intake import Body, Confirm, Letter
 from volition_services.gateway.access import Caller
 from volition_services.gateway.refusals import RefusalError
 from volition_shared.core import Question, ServiceName, Write
+from volition_shared.mind import load
 from volition_shared.problems import unknown_name
 from volition_shared.program import Program
 from volition_shared.records import AgentRecord
@@ -26,15 +25,9 @@ T = TypeVar("T")
 _USUALLY_SHOWS = 2.0
 
 
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
 def parse(kind: type[T], doc: Json) -> T:
-    """A stored document as its record."""
-    record: T = _adapter(cast(Any, kind)).validate_python(doc)
-    return record
+    """A document that a read found, and that therefore is no tombstone, as its record."""
+    return load(kind, doc)
 
 
 @lru_cache(maxsize=64)
