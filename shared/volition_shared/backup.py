@@ -27,6 +27,7 @@ from volition_shared.store.protocol import (
     SavedEntry,
     SavedRegister,
     Store,
+    append_one,
 )
 from volition_shared.store.values import pack, unpack
 
@@ -141,7 +142,7 @@ async def restore(store: Store, path: Path, place: str) -> None:
                 if len(waiting[lane]) >= _BATCH:
                     await write(lane)
             case SavedEntry(lane, number, entry):
-                await store.append(lane, number, entry)
+                await append_one(store, lane, number, entry)
             case SavedRegister(space, tenant, key, doc):
                 await store.swap(space, tenant, key, 0, doc)
     for lane in checkpoints:

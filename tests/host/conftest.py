@@ -2,13 +2,19 @@ from pathlib import Path
 
 import pytest
 
-from volition_shared.host import outlet
+from volition_shared.host import log, outlet
 from volition_shared.settings import Settings
 
 
 @pytest.fixture(autouse=True)
 def brisk_tidying(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(outlet, "TIDY_EVERY", 0.3)
+
+
+@pytest.fixture
+def apart(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Frames go only by the bus, as between processes."""
+    monkeypatch.setattr(log, "hand_on", lambda *_: None)
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from volition_shared.bus.local import INTAKE, LocalBus
 from volition_shared.bus.protocol import Message
 from volition_shared.core import RING, Changes, Write
 from volition_shared.host import log, owner, write_behind
+from volition_shared.host.commits import Commits
 from volition_shared.host.entry import Cursor, Entry
 from volition_shared.host.fault_points import FaultPoint
 from volition_shared.host.lanes import PERCEPTION, all_lanes, partition_of
@@ -24,7 +25,13 @@ from volition_shared.service import UnavailableError
 from volition_shared.store import mongo_writing
 from volition_shared.store.memory import MemoryStore
 from volition_shared.store.opening import open_store
-from volition_shared.store.protocol import Checkpoint, FencedError, Lane, StoreUnavailableError
+from volition_shared.store.protocol import (
+    Checkpoint,
+    FencedError,
+    Lane,
+    StoreUnavailableError,
+    append_one,
+)
 
 KINDS = ("goal.activated", "action.requested", "action.succeeded")
 
@@ -120,6 +127,7 @@ async def test_a_frame_waits_for_its_decisions_so_that_causes_come_first(embedde
 
 
 @pytest.mark.parametrize("fate", ["lost", "repeated", "all lost"])
+@pytest.mark.usefixtures("apart")
 async def test_frames_and_feedback_arrive_once_whatever_the_bus_does(embedded, monkeypatch, fate):
     count, send_on, store = Counter(), LocalBus.send, LocalBus.store
 
@@ -149,11 +157,12 @@ async def test_a_commit_that_seems_to_fail_but_landed_is_not_made_twice(settings
     async with relaying(settings) as runtime:
         append, calls = runtime.site.store.append, Counter()
 
-        async def doubtful(lane, number, entry):
-            await append(lane, number, entry)
+        async def doubtful(entries):
+            written, lane = await append(entries), entries[-1].lane
             calls[lane] += 1
             if lane != INTAKE and calls[lane] % 2:
                 raise StoreUnavailableError("the answer was lost")
+            return written
 
         runtime.site.store.append = doubtful
         for number in range(1, 6):
@@ -175,7 +184,7 @@ async def test_torn_documents_are_mended_from_the_journals_after_images():
     first = entry(1, tally("a", 1), tally("b", 1), tally("c", 1), timer)
     second = entry(2, tally("a", 2), tally("b", 2), timer._replace(doc=None), removed=[("t", "c")])
     for each in (first, second):
-        await store.append(lane, each.number, each.dump())
+        await append_one(store, lane, each.number, each.dump())
     torn = [*first.changes.writes, tally("a", 2)]
     await store.write_behind(lane, Checkpoint(1, first.cursor), torn, [], [])
     core = Relay("goal")
@@ -187,7 +196,7 @@ async def test_torn_documents_are_mended_from_the_journals_after_images():
 
 async def test_an_owner_whose_lease_may_have_lapsed_reads_the_checkpoint_before_publishing():
     store, lane = MemoryStore(), Lane("goal", 0)
-    site = Site(store, await LocalBus.open(store, wall_clock, None), 1, wall_clock)
+    site = Site(store, await LocalBus.open(store, wall_clock, None), 1, wall_clock, Commits(store))
     await log.commit(site, lane, entry(1), lambda: False)
     await store.write_behind(lane, Checkpoint(9, entry(9).cursor), [], [], [])
     with pytest.raises(FencedError, match="another owner"):

@@ -136,6 +136,7 @@ async def test_an_input_that_breaks_a_core_is_reported_and_those_behind_it_go_on
         assert "poison" in error["data"]["input"]
 
 
+@pytest.mark.usefixtures("apart")
 async def test_a_moment_or_letter_that_breaks_its_contract_is_reported_and_blocks_nothing(embedded):
     async with relaying(embedded) as runtime:
         await send(runtime, {"n": 1}, {"n": 2, "garble": "belief"}, {"n": 3, "lap": True})

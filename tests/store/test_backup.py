@@ -11,7 +11,7 @@ from volition_shared.settings import Settings
 from volition_shared.store.format import FORMAT
 from volition_shared.store.memory import MemoryStore
 from volition_shared.store.opening import open_store
-from volition_shared.store.protocol import Checkpoint, Lane, StoreRefusedError
+from volition_shared.store.protocol import Checkpoint, Lane, StoreRefusedError, append_one
 
 LANE = Lane("belief", 2)
 
@@ -20,8 +20,8 @@ async def filled(store):
     writes = [Write("beliefs", "t", "a", "k\x00", {"value": 2**70, "$": "\ud800"})]
     logs = [Write("history", "t", "a", f"{n:04d}", {"at": n}) for n in range(2100)]
     await store.write_behind(LANE, Checkpoint(7, b"\xffnote"), writes, logs, [])
-    await store.append(LANE, 8, b"\x00tail")
-    await store.append(Lane("goal", 0), 1, b"no checkpoint yet")
+    await append_one(store, LANE, 8, b"\x00tail")
+    await append_one(store, Lane("goal", 0), 1, b"no checkpoint yet")
     await store.swap("claims", "t", "k", 0, {"expires": 5})
     return store
 

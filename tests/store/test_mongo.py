@@ -10,7 +10,7 @@ from volition_shared.clock import DAY
 from volition_shared.core import Write
 from volition_shared.store.mongo import MongoStore
 from volition_shared.store.mongo_writing import Writer
-from volition_shared.store.protocol import Checkpoint, Lane, SavedEntry
+from volition_shared.store.protocol import Checkpoint, Lane, SavedEntry, append_one
 
 pytestmark = pytest.mark.servers
 LANE = Lane("belief", 0)
@@ -84,7 +84,7 @@ async def test_the_checkpoint_stays_behind_when_a_write_fails(store):
 
 async def test_tombstones_stubs_and_unused_parts_go_after_a_days_grace(store, database):
     large = {"text": "x" * 9 * 2**20}
-    await store.append(LANE, 1, b"")
+    await append_one(store, LANE, 1, b"")
     await store.trim(LANE, 2)
     await put(store, 1, [belief("gone", large), belief("kept", large)])
     await put(store, 2, [belief("gone")], removed=[("goals", "t", "b")])
@@ -123,18 +123,19 @@ async def test_a_page_or_a_decision_is_found_without_reading_the_rest(store, dat
     assert all(read["keysExamined"] <= 3 and read["docsExamined"] <= 3 for read in reads)
 
 
-async def test_committing_an_entry_is_one_journalled_command(store, database):
-    await store.append(LANE, 1, b"")
+async def test_committing_entries_is_one_journalled_command(store, database):
+    lanes = [LANE, Lane("goal", 0)]
+    await store.append([SavedEntry(lane, 1, b"") for lane in lanes])
     database.command("profile", 2)
-    await store.append(LANE, 2, b"")
+    assert await store.append([SavedEntry(lane, 2, b"") for lane in lanes]) == 2
     [sent] = database.system.profile.find({"appName": "volition"})
     assert sent["command"]["writeConcern"] == {"w": "majority", "j": True}
 
 
 async def test_a_snapshot_holds_the_journal_and_cuts_every_lane_at_one_instant(store):
-    lanes = [LANE, Lane("goal", 0)]
+    lanes = [LANE, Lane("perception", 0)]
     for lane in lanes:
-        await store.append(lane, 1, b"")
+        await append_one(store, lane, 1, b"")
     await put(store, 0)
     async with aclosing(store.snapshot()) as items:
         await anext(items)
@@ -142,7 +143,7 @@ async def test_a_snapshot_holds_the_journal_and_cuts_every_lane_at_one_instant(s
         await store.trim(LANE, 2)
         assert await anext(items) == SavedEntry(LANE, 1, b"")
         for lane in lanes:
-            await store.append(lane, 2, b"")
+            await append_one(store, lane, 2, b"")
         assert [item async for item in items] == [SavedEntry(lanes[1], 1, b"")]
     await store.trim(LANE, 2)
     assert [number async for number, _ in store.entries(LANE, 0)] == [2]

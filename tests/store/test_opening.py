@@ -16,6 +16,7 @@ from volition_shared.store.protocol import (
     Lane,
     StoreRefusedError,
     StoreUnavailableError,
+    append_one,
 )
 
 LANE = Lane("belief", 0)
@@ -64,10 +65,10 @@ async def test_a_second_runtime_is_refused_a_folder_that_a_command_can_still_ope
 async def test_a_killed_process_keeps_its_commit_and_frees_its_folder(tmp_path):
     script = """
 import asyncio, pathlib, sys
-from volition_shared.store.protocol import Lane
+from volition_shared.store.protocol import Lane, append_one
 from volition_shared.store.sqlite import SqliteStore
 store = asyncio.run(SqliteStore.open(pathlib.Path(sys.argv[1])))
-asyncio.run(store.append(Lane("belief", 0), 1, b"kept"))
+asyncio.run(append_one(store, Lane("belief", 0), 1, b"kept"))
 print(flush=True)
 input()
 """
@@ -103,11 +104,11 @@ async def test_mongodb_being_away_is_an_outage_after_which_the_commits_are_there
         with pytest.raises(StoreRefusedError, match="Check the user and password"):
             await open_store(Settings(mongo_url=server.url.replace("//", "//nobody:wrong@")))
         store = await open_store(Settings(mongo_url=server.url))
-        await store.append(LANE, 1, b"kept")
+        await append_one(store, LANE, 1, b"kept")
         server.kill()
         with pytest.raises(StoreUnavailableError):
-            await store.append(LANE, 2, b"refused")
+            await append_one(store, LANE, 2, b"refused")
         server.start()
-        await store.append(LANE, 2, b"later")
+        await append_one(store, LANE, 2, b"later")
         assert [entry async for _, entry in store.entries(LANE, 0)] == [b"kept", b"later"]
         await store.close()

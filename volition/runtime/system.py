@@ -18,6 +18,7 @@ from volition_shared.bus.protocol import Bus
 from volition_shared.clock import SECOND, parse_span
 from volition_shared.core import RING, Core
 from volition_shared.host import fault_points
+from volition_shared.host.commits import Commits
 from volition_shared.host.lanes import PERCEPTION, fix_partitions, lanes_of
 from volition_shared.host.leases import Leases, Shared, Sole
 from volition_shared.host.log import committed
@@ -97,7 +98,9 @@ class Runtime:
         fix = partial(fix_partitions, store, settings.partitions, asked=asked)
         partitions = await patiently(fix, "open the store")
         self._stage = "starting"
-        self.site = Site(store, await self._bus(name, store, now), partitions, now, reach)
+        commits = Commits(store)
+        self._stack.push_async_callback(commits.close)
+        self.site = Site(store, await self._bus(name, store, now), partitions, now, commits, reach)
         port = HostPort(self.site, settings, self._own_faults)
         self.surroundings = Surroundings(settings, store, Programs(), port, now)
 

@@ -19,7 +19,7 @@ from volition_shared.bus.protocol import (
     Stored,
 )
 from volition_shared.service import UnavailableError
-from volition_shared.store.protocol import Lane, Store, StoreUnavailableError
+from volition_shared.store.protocol import Lane, Store, StoreUnavailableError, append_one
 
 INTAKE = Lane("intake", 0)
 _CREATED = "local"
@@ -88,7 +88,7 @@ class LocalBus:
         """All that came while the last write was under way goes to the disk together."""
         async with self._writing:
             messages, self._unwritten, self._next_write = self._unwritten, [], None
-            await self._store.append(INTAKE, messages[-1].time, _pack(messages))
+            await append_one(self._store, INTAKE, messages[-1].time, _pack(messages))
 
     @asynccontextmanager
     async def read(self, after: Position | None) -> AsyncIterator["_Reader"]:

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from volition_contracts.names import Micros
+from volition_contracts.ring.frame import Frame
 from volition_shared.bus.protocol import Headers, Message, Position
 from volition_shared.core import Changes, Write
+from volition_shared.host.commits import Commit
 from volition_shared.host.encoding import decode, encode
 from volition_shared.store.protocol import Checkpoint
 from volition_shared.telemetry import traces
@@ -80,6 +82,15 @@ class Packet(NamedTuple):
         return cls(number, entry, wake, payload)
 
 
+class Handed(NamedTuple):
+    """A packet as a lane gets it. From its own process it comes with its frame, already read."""
+
+    packet: Packet
+    frame: Frame | None = None
+    commit: Commit | None = None
+    """Of the entry that holds it, if that may not be written yet."""
+
+
 @dataclass(slots=True)
 class Entry:
     """Stored as JSON Lines: the cursor, an index, the changes, then each output as it is sent."""
@@ -90,6 +101,8 @@ class Entry:
     decisions: list[Message]
     packets: dict[str, Packet]
     """By receiver."""
+    frames: dict[str, Frame] = field(default_factory=dict)
+    """What those packets spell, in an entry that has just been made."""
 
     def dump(self) -> bytes:
         index = [

@@ -14,7 +14,7 @@ from volition_shared.bus import subjects
 from volition_shared.bus.protocol import Message, Reader, Stored
 from volition_shared.core import IntakeCore, RingCore
 from volition_shared.host.encoding import decode, decode_as
-from volition_shared.host.entry import Cursor, Heard, Packet
+from volition_shared.host.entry import Cursor, Handed, Heard, Packet
 from volition_shared.host.lanes import PERCEPTION, all_lanes, before, label, labelled, stage
 from volition_shared.host.log import STEP_BYTES, refill
 from volition_shared.host.outputs import FRAME, Fed
@@ -51,18 +51,22 @@ class RingInlet:
         self._core = core
         self._quarantine = quarantine
         self._sender = before(lane)
-        self._buffer: deque[Packet] = deque()
+        self._buffer: deque[Handed] = deque()
         self._buffered = 0
-        self._announced = 0
+        self._announced = self._taken = 0
         self._arrived = asyncio.Event()
 
     def hear(self, message: Message) -> None:
         if not (packet := Packet.of(message.headers, message.payload)):
             return
         self._announced = max(self._announced, packet.number)
-        if packet.payload and self._buffered < _BUFFER_BYTES:
-            self._buffer.append(packet)
-            self._buffered += len(packet.payload)
+        if packet.number > self._taken:
+            self.take(Handed(packet))
+
+    def take(self, handed: Handed) -> None:
+        if handed.packet.payload and self._buffered < _BUFFER_BYTES:
+            self._buffer.append(handed)
+            self._buffered += len(handed.packet.payload)
         self._arrived.set()
 
     async def wait(self) -> None:
@@ -71,12 +75,14 @@ class RingInlet:
     async def feed(self, cursor: Cursor) -> Fed | None:
         self._arrived.clear()
         sender = label(self._sender)
-        packets = await self._next(cursor.heard.get(sender, Heard()))
-        if not packets:
+        taken = await self._next(cursor.heard.get(sender, Heard()))
+        if not taken:
             return None
         fed, turn = Fed(), monotonic()
-        for packet in packets:
-            frame = self._frame(packet)
+        for packet, ready, commit in taken:
+            frame = ready or self._frame(packet)
+            if commit:
+                fed.after.append(commit)
             for index, moment in enumerate(frame.moments):
                 key = (packet.number, index)
                 if key in self._quarantine.suspects:
@@ -98,9 +104,10 @@ class RingInlet:
             fed.count += len(frame.moments)
             fed.earliest = fed.earliest or frame.clock
             fed.traces = (fed.traces + frame.traces)[: traces.MOST]
-        fed.wakes[self._lane.partition] = max(packet.wake for packet in packets)
-        cursor.heard[sender] = Heard(packets[-1].number, packets[-1].entry)
-        if self._announced > packets[-1].number:
+        fed.wakes[self._lane.partition] = max(each.packet.wake for each in taken)
+        cursor.heard[sender] = Heard(packet.number, packet.entry)
+        self._taken = packet.number
+        if self._buffer or self._announced > packet.number:
             self._arrived.set()
         return fed
 
@@ -114,18 +121,19 @@ class RingInlet:
         frame.moments = self._quarantine.sift(_MOMENT, plain["moments"], frame.clock, key)
         return frame
 
-    async def _next(self, heard: Heard) -> list[Packet]:
-        packets: list[Packet] = []
+    async def _next(self, heard: Heard) -> list[Handed]:
+        taken: list[Handed] = []
         wanted, size = heard.number + 1, 0
-        while self._buffer and self._buffer[0].number <= wanted and size < STEP_BYTES:
-            packet = self._buffer.popleft()
+        while self._buffer and self._buffer[0].packet.number <= wanted and size < STEP_BYTES:
+            packet, _, commit = handed = self._buffer.popleft()
             self._buffered -= len(packet.payload)
-            if packet.number == wanted:
-                packets.append(packet)
+            if packet.number == wanted and not (commit and commit.error):
+                taken.append(handed)
                 wanted, size = wanted + 1, size + len(packet.payload)
-        if packets or self._announced < wanted:
-            return packets
-        return await refill(self._site.store, self._sender, self._lane, heard, self._announced)
+        if taken or self._announced < wanted:
+            return taken
+        store = self._site.store
+        return [*map(Handed, await refill(store, self._sender, self._lane, heard, self._announced))]
 
 
 class IntakeInlet:

@@ -8,18 +8,22 @@
 4. The journal is the only lasting copy of a frame or of feedback. A receiver that finds a gap
    in their numbers reads the sender's journal, no further than the sender has announced.
 5. Entries are trimmed only below the checkpoint, and below what any receiver still lacks.
+6. A receiver in the same process may take a frame that is still being committed. Its own entry
+   is then written behind the sender's, or not at all, so it publishes nothing on a lost frame.
+   An entry with decisions is published first, so that even a crash keeps causes before effects.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from volition_shared.core import Core, Write
-from volition_shared.host.entry import Cursor, Entry, Heard, Packet
+from volition_shared.host.commits import Commit
+from volition_shared.host.entry import Cursor, Entry, Handed, Heard, Packet
 from volition_shared.host.fault_points import FaultPoint
 from volition_shared.host.lanes import label, labelled
 from volition_shared.host.site import Site
-from volition_shared.store.protocol import FencedError, Lane, Store
+from volition_shared.store.protocol import FencedError, Lane, SavedEntry, Store
 
 STEP_BYTES = 2 * 1024 * 1024
 """A step takes no more input once it has this much."""
@@ -54,11 +58,16 @@ async def recover(store: Store, lane: Lane, core: Core) -> Recovered:
     return Recovered(cursor, checkpointed, tail)
 
 
-async def commit(site: Site, lane: Lane, entry: Entry, leased: Callable[[], bool]) -> int:
+async def commit(
+    site: Site, lane: Lane, entry: Entry, leased: Callable[[], bool], after: Sequence[Commit] = ()
+) -> int:
     """Gives the entry's size. Raises `FencedError` if another owner has taken over."""
     text = entry.dump()
     site.reach(lane.service, FaultPoint.BEFORE_COMMIT)
-    await site.store.append(lane, entry.number, text)
+    writing = site.commits.submit(SavedEntry(lane, entry.number, text), after)
+    if not (entry.decisions or entry.changes.removed):
+        hand_on(site, entry, writing)
+    await writing.done()
     if not leased():
         # A successor may have gone far past this entry, which must then not be published late.
         checkpoint = await site.store.checkpoint(lane)
@@ -66,6 +75,14 @@ async def commit(site: Site, lane: Lane, entry: Entry, leased: Callable[[], bool
             raise FencedError(f"{label(lane)} has another owner")
     site.reach(lane.service, FaultPoint.AFTER_COMMIT)
     return len(text)
+
+
+def hand_on(site: Site, entry: Entry, writing: Commit | None = None) -> None:
+    """Give the entry's frames, once, to those of their receivers that run in this process."""
+    while entry.frames:
+        receiver, frame = entry.frames.popitem()
+        if take := site.neighbours.get(receiver):
+            take(Handed(entry.packets[receiver], frame, writing))
 
 
 async def refill(

@@ -39,6 +39,7 @@ class Outlet:
         if entry.decisions:
             await patiently(partial(site.bus.store, entry.decisions), "publish decisions")
         site.reach(lane.service, FaultPoint.AFTER_DECISIONS)
+        log.hand_on(site, entry)
         for receiver, packet in entry.packets.items():
             self._published[receiver] = packet.number
             await self._send(receiver, packet)

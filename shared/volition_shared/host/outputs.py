@@ -13,6 +13,7 @@ from volition_contracts.ring.frame import Frame, Moment
 from volition_shared.bus import subjects
 from volition_shared.bus.protocol import Message
 from volition_shared.core import RING, Changes, Output
+from volition_shared.host.commits import Commit
 from volition_shared.host.encoding import encode
 from volition_shared.host.entry import Cursor, Entry, Packet
 from volition_shared.host.lanes import PERCEPTION, label, partition_of, stage
@@ -34,6 +35,8 @@ class Fed:
     count: int = 0
     earliest: int = 0
     """The clock reading of its first input."""
+    after: list[Commit] = field(default_factory=list)
+    """Of the frames that it took before they were committed."""
 
 
 def seal(
@@ -48,6 +51,7 @@ def seal(
     """The next entry. It moves `cursor` past itself."""
     cursor.number += 1
     packets: dict[str, Packet] = {}
+    frames: dict[str, Frame] = {}
 
     def number_for(receiver: str) -> int:
         cursor.sent[receiver] = cursor.sent.get(receiver, 0) + 1
@@ -56,7 +60,7 @@ def seal(
     for partition, moments in _routed(lane, partitions, fed, output.moments).items():
         receiver = label(Lane(RING[stage(lane) + 1], partition))
         number = number_for(receiver)
-        frame = Frame.model_construct(
+        frame = frames[receiver] = Frame.model_construct(
             number=number, clock=cursor.clock, moments=moments, traces=fed.traces
         )
         packets[receiver] = Packet(number, cursor.number, fed.wakes.get(partition, 0), _dump(frame))
@@ -65,7 +69,7 @@ def seal(
         letters, trace = encode(output.letters), traces.fed_back(fed.traces)
         packets[receiver] = Packet(number_for(receiver), cursor.number, 0, letters, trace)
     decisions = [_public(decision, limit) for decision in output.decisions]
-    return Entry(cursor.number, cursor.dump(), changes, decisions, packets)
+    return Entry(cursor.number, cursor.dump(), changes, decisions, packets, frames)
 
 
 def _routed(

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from volition_contracts.names import Micros
 from volition_shared.bus.protocol import Bus
+from volition_shared.host.commits import Commits
+from volition_shared.host.entry import Handed
 from volition_shared.host.fault_points import Reach, carry_on
 from volition_shared.service import UnavailableError
 from volition_shared.store.protocol import Store, StoreUnavailableError
@@ -24,7 +26,10 @@ class Site:
     bus: Bus
     partitions: int
     now: Callable[[], Micros]
+    commits: Commits
     reach: Reach = carry_on
+    neighbours: dict[str, Callable[[Handed], None]] = field(default_factory=dict)
+    """By label, the lanes of this process that take frames."""
 
 
 async def patiently(attempt: Callable[[], Awaitable[T]], what: str) -> T:

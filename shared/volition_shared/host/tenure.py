@@ -104,6 +104,8 @@ class Tenure:
         else:
             inlet = ring = RingInlet(site, lane, cast(RingCore, self.core), quarantine)
             await enter(bus.listen(f"{subjects.RING}.{label(lane)}", ring.hear))
+            site.neighbours[label(lane)] = ring.take
+            stack.callback(site.neighbours.pop, label(lane))
         await enter(bus.listen(f"{subjects.HAIL}.{label(lane)}", self._outlet.doubt))
         await enter(bus.respond(f"{subjects.ASK}.{label(lane)}", self._answer))
         return inlet
@@ -155,9 +157,10 @@ class Tenure:
             owner.quarantine.add_to(output)
             fed.traces = step.follow(fed.traces, output)
             entry = seal(self._lane, site.partitions, cursor, fed, output, core.changes(), limit)
-            size = await journal.commit(site, self._lane, entry, owner.leased)
+            step.count(output, entry.changes)
+            size = await journal.commit(site, self._lane, entry, owner.leased, fed.after)
             self._spoiled = False
-            step.committed(fed.count, site.now() - fed.earliest, output, entry.changes)
+            step.committed(fed.count, site.now() - fed.earliest, output.decisions)
             await self._outlet.publish(entry)
             if entry.changes.removed:
                 owner.jobs.forget(entry.changes.removed)

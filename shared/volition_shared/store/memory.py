@@ -12,7 +12,6 @@ from volition_shared.core import Write
 from volition_shared.store.keys import make_id, search_range, split_id
 from volition_shared.store.protocol import (
     Checkpoint,
-    FencedError,
     Lane,
     Saved,
     SavedCheckpoint,
@@ -45,10 +44,12 @@ class MemoryStore:
         self._rows: defaultdict[str, SortedDict[str, _Row]] = defaultdict(SortedDict)
         self._registers: dict[tuple[str, str, str], Versioned] = {}
 
-    async def append(self, lane: Lane, number: int, entry: bytes) -> None:
-        if number in self._journal[lane] or number < self._floors.get(lane, 0):
-            raise FencedError(f"entry {number} of {lane} is already written")
-        self._journal[lane][number] = entry
+    async def append(self, entries: Sequence[SavedEntry]) -> int:
+        for place, (lane, number, entry) in enumerate(entries):
+            if number in self._journal[lane] or number < self._floors.get(lane, 0):
+                return place
+            self._journal[lane][number] = entry
+        return len(entries)
 
     async def entries(self, lane: Lane, after: int) -> AsyncIterator[tuple[int, bytes]]:
         journal = self._journal[lane]

@@ -30,6 +30,7 @@ from volition_shared.store.protocol import (
     Saved,
     SavedCheckpoint,
     SavedDocument,
+    SavedEntry,
     SavedRegister,
     StoreUnavailableError,
     Versioned,
@@ -52,8 +53,9 @@ class MongoStore:
     async def open(cls, url: str, database: str) -> Self:
         return cls(await Database.open(url, database))
 
-    async def append(self, lane: Lane, number: int, entry: bytes) -> None:
-        await self._journal.append(lane, number, entry)
+    async def append(self, entries: Sequence[SavedEntry]) -> int:
+        with answering():
+            return await self._journal.append(entries)
 
     def entries(self, lane: Lane, after: int) -> AsyncIterator[tuple[int, bytes]]:
         return self._journal.entries(lane, after)

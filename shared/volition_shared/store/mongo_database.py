@@ -13,7 +13,7 @@ from typing import Any, Self, TypeAlias
 import bson
 from bson.raw_bson import RawBSONDocument
 from motor.motor_asyncio import AsyncIOMotorClient, AsyncIOMotorCollection
-from pymongo.errors import OperationFailure, PyMongoError
+from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
 
 from volition_contracts.names import Json, Micros
 from volition_shared.clock import DAY
@@ -30,6 +30,7 @@ LARGEST = 8 * 1024 * 1024
 GRACE = DAY
 """How long a frozen writer may sleep in the middle of a write, and still do no harm."""
 _NOT_ALLOWED = (13, 18)
+_DUPLICATE = 11000
 
 
 @contextmanager
@@ -40,6 +41,12 @@ def answering() -> Iterator[None]:
         # The driver goes on to describe every server, or to quote the documents that it sent.
         reason = str(error).partition(", Timeout: ")[0].partition(", full error: ")[0]
         raise StoreUnavailableError(f"MongoDB: {reason}") from error
+
+
+def only_duplicates(error: BulkWriteError) -> bool:
+    """Whether the rest of the write has landed as durably as was asked."""
+    codes = {failure["code"] for failure in error.details["writeErrors"]}
+    return codes == {_DUPLICATE} and not error.details["writeConcernErrors"]
 
 
 def between(low: str, high: str) -> Row:

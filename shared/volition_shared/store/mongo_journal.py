@@ -1,17 +1,26 @@
-"""The journal in MongoDB, where committing an entry is one insert.
+"""The journal in MongoDB, where committing entries is one ordered insert.
 
 A stale owner always tries the number that its successor wrote first. Trimming therefore leaves a
 stub of each writer's first entry, and the unique key goes on fencing.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 from bson import Timestamp
-from pymongo.errors import DuplicateKeyError
+from pymongo.errors import BulkWriteError
 
+from volition_shared.core import RING
 from volition_shared.store.keys import lane_id, parse_lane
-from volition_shared.store.mongo_database import LARGEST, Database, Row, answering, between, cut
-from volition_shared.store.protocol import FencedError, Lane, SavedEntry
+from volition_shared.store.mongo_database import (
+    LARGEST,
+    Database,
+    Row,
+    answering,
+    between,
+    cut,
+    only_duplicates,
+)
+from volition_shared.store.protocol import Lane, SavedEntry
 
 _SERVER_TIME = Timestamp(0, 0)
 """The server puts its own clock, which never repeats or goes back, in place of this."""
@@ -26,23 +35,39 @@ class Journal:
         self._db = database
         self._last: dict[Lane, int] = {}
 
-    async def append(self, lane: Lane, number: int, entry: bytes) -> None:
-        first = self._last.pop(lane, None) != number - 1
-        row: Row = {"_id": _entry_id(lane, number), "at": _SERVER_TIME, "first": first}
-        fenced = FencedError(f"entry {number} of {lane} is already written")
-        with answering():
-            if len(entry) > LARGEST:
-                row["_parts"], parts = cut(entry, row["_id"])
-                await self._db.keep_parts("journal", parts)
-            else:
-                row["entry"] = entry
-            try:
-                await self._db["journal"].insert_one(row)
-            except DuplicateKeyError:
-                raise fenced from None
-            if first and number < await self._floor(lane):
-                raise fenced
-        self._last[lane] = number
+    async def append(self, entries: Sequence[SavedEntry]) -> int:
+        """A writer's first entry ends a command, since only a read can tell that it stands."""
+        written = 0
+        rows: list[Row] = []
+        for place, (lane, number, entry) in enumerate(entries, 1):
+            first = self._last.pop(lane, None) != number - 1
+            rows.append(await self._row(lane, number, entry) | {"first": first})
+            if first or place == len(entries):
+                written += await self._insert(rows)
+                if written == place and first and number < await self._floor(lane):
+                    written -= 1
+                if written < place:
+                    break
+                rows = []
+        self._last.update((lane, number) for lane, number, _ in entries[:written])
+        return written
+
+    async def _row(self, lane: Lane, number: int, entry: bytes) -> Row:
+        row: Row = {"_id": _entry_id(lane, number), "at": _SERVER_TIME}
+        if len(entry) <= LARGEST:
+            return row | {"entry": entry}
+        row["_parts"], parts = cut(entry, row["_id"])
+        await self._db.keep_parts("journal", parts)
+        return row
+
+    async def _insert(self, rows: list[Row]) -> int:
+        try:
+            await self._db["journal"].insert_many(rows, ordered=True)
+        except BulkWriteError as error:
+            if not only_duplicates(error):
+                raise
+            return int(error.details["writeErrors"][0]["index"])
+        return len(rows)
 
     async def _floor(self, lane: Lane) -> int:
         row = await self._db["lanes"].find_one({"_id": lane_id(lane)}, {"floor": 1})
@@ -81,11 +106,14 @@ class Journal:
             {"$currentDate": {"copied": {"$type": "timestamp"}}},
             return_document=True,
         )
-        start = ""
+        lanes, start = [], ""
         while row := await self._db["journal"].find_one(
             {"_id": {"$gt": start}}, {"_id": 1}, sort=[("_id", 1)]
         ):
-            lane = parse_lane(row["_id"].rpartition(" ")[0])
+            lanes.append(parse_lane(row["_id"].rpartition(" ")[0]))
+            start = f"{lane_id(lanes[-1])}!"
+        # An insert that is under way may show only while this reads. Its causes come before its
+        # effects, so against the ring no effect is seen whose cause is then missed.
+        for lane in sorted(lanes, key=lambda lane: -RING.index(lane.service)):
             async for number, entry in self.entries(lane, -1, clock["copied"]):
                 yield SavedEntry(lane, number, entry)
-            start = f"{lane_id(lane)}!"

@@ -25,10 +25,10 @@ from volition_shared.store.mongo_database import (
     Database,
     Row,
     between,
+    only_duplicates,
 )
 from volition_shared.store.protocol import Checkpoint, Lane
 
-_DUPLICATE = 11000
 _INSERTS, _REPLACEMENTS = 2000, 500
 """In one command. A busy replica set must finish it well within the socket's patience."""
 _WORTH_ASKING = 8
@@ -39,8 +39,7 @@ async def _ignoring_duplicates(bulk: Awaitable[object]) -> None:
     try:
         await bulk
     except BulkWriteError as error:
-        codes = {failure["code"] for failure in error.details["writeErrors"]}
-        if error.details["writeConcernErrors"] or codes != {_DUPLICATE}:
+        if not only_duplicates(error):
             raise
 
 

@@ -75,10 +75,11 @@ class Store(Protocol):
     `StoreUnavailableError` within seconds when the server is away.
     """
 
-    async def append(self, lane: Lane, number: int, entry: bytes) -> None:
-        """Commit one entry, of any size, whole and durably.
+    async def append(self, entries: Sequence[SavedEntry]) -> int:
+        """Commit entries of any size, whole and durably, and give how many.
 
-        Raises `FencedError` if the number is taken, or has been trimmed.
+        It stops at the first whose number is taken, or has been trimmed. Whatever fails, no entry
+        lasts without those before it.
         """
 
     def entries(self, lane: Lane, after: int) -> AsyncIterator[tuple[int, bytes]]: ...
@@ -169,3 +170,8 @@ class Store(Protocol):
     async def ping(self) -> None: ...
 
     async def close(self) -> None: ...
+
+
+async def append_one(store: Store, lane: Lane, number: int, entry: bytes) -> None:
+    if not await store.append([SavedEntry(lane, number, entry)]):
+        raise FencedError(f"entry {number} of {lane} is already written")

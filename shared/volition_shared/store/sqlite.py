@@ -24,7 +24,6 @@ from volition_shared.store.keys import (
 )
 from volition_shared.store.protocol import (
     Checkpoint,
-    FencedError,
     Lane,
     Saved,
     SavedCheckpoint,
@@ -47,6 +46,22 @@ _INSERT = """
 _DELETE = """
     DELETE FROM documents WHERE number < ?2 AND (collection, id) IN
     (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?1))"""
+
+
+def _appending(count: int) -> str:
+    """One statement, whose values are the lane, number and text of each entry."""
+    keys = ", ".join(f"({n}, ?{3 * n + 1}, ?{3 * n + 2})" for n in range(count))
+    texts = " ".join(f"WHEN {n} THEN ?{3 * n + 3}" for n in range(count))
+    return f"""
+        INSERT INTO journal WITH given (place, lane, number) AS (VALUES {keys})
+        SELECT lane, number, CASE place {texts} END FROM given WHERE place < (
+            SELECT coalesce(min(place), {count}) FROM given AS it
+            WHERE EXISTS (SELECT 1 FROM journal WHERE lane = it.lane AND number = it.number)
+            OR EXISTS (SELECT 1 FROM lanes WHERE lane = it.lane AND floor > it.number)
+            OR EXISTS (
+                SELECT 1 FROM given WHERE lane = it.lane AND number = it.number AND place < it.place
+            )
+        )"""
 
 
 def _text(packed: Json) -> str:
@@ -101,11 +116,9 @@ class SqliteStore:
         folder = folder.absolute()
         return cls(folder / FILE_NAME, await asyncio.to_thread(prepare, folder, exclusive))
 
-    async def append(self, lane: Lane, number: int, entry: bytes) -> None:
-        sql = """INSERT OR IGNORE INTO journal SELECT ?1, ?2, ?3
-            WHERE NOT EXISTS (SELECT 1 FROM lanes WHERE lane = ?1 AND floor > ?2)"""
-        if not await self._writer.change(sql, (lane_id(lane), number, entry)):
-            raise FencedError(f"entry {number} of {lane} is already written")
+    async def append(self, entries: Sequence[SavedEntry]) -> int:
+        values = [it for lane, number, entry in entries for it in (lane_id(lane), number, entry)]
+        return await self._writer.change(_appending(len(entries)), values)
 
     def entries(self, lane: Lane, after: int) -> AsyncIterator[tuple[int, bytes]]:
         return _entries(self._reader, lane_id(lane), after)

@@ -2,10 +2,11 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from volition_contracts.decision import Decision
 from volition_contracts.names import Micros
 from volition_contracts.ring.events import Observed, Outcome
 from volition_contracts.ring.frame import Moment
@@ -27,6 +28,9 @@ class Step:
         self._partition = partition
         self._began = time.perf_counter()
         self._spans: list[Span] = []
+        self._observed: Mapping[tuple[str, str, str], int] = {}
+        self._dead = 0
+        self._outcomes: list[tuple[str, float]] = []
 
     def follow(self, carried: list[str], output: Output) -> list[str]:
         """Open a span in each trace that came in, and give the traces to pass on."""
@@ -43,24 +47,39 @@ class Step:
                 self._spans.append(span)
         return [span.carried for span in self._spans]
 
-    def committed(self, inputs: int, lag: Micros, output: Output, changes: Changes) -> None:
+    def count(self, output: Output, changes: Changes) -> None:
+        """Before the moments are handed on, since the next service reuses them."""
+        if self._service == "perception":
+            self._observed = Counter(
+                (event.trust, event.source, event.type or "") for event in _observed(output.moments)
+            )
+            self._dead = sum(write.collection == "dead_letters" for write in changes.writes)
+        elif self._service == "intention":
+            self._outcomes = [
+                (event.status, (moment.at - event.started) / SECOND)
+                for moment in output.moments
+                for event in moment.events
+                if type(event) is Outcome
+            ]
+
+    def committed(self, inputs: int, lag: Micros, decisions: list[Decision]) -> None:
         service, took = self._service, time.perf_counter() - self._began
         metrics.FRAME.labels(service).observe(took)
         metrics.LAG.labels(service).observe(max(lag, 0) / SECOND)
         metrics.INPUTS.labels(service).inc(inputs)
-        if service == "perception":
-            _count_observations(output.moments)
-            if dead := sum(write.collection == "dead_letters" for write in changes.writes):
-                metrics.DEAD_LETTERS.inc(dead)
-        elif service == "intention":
-            _count_outcomes(output.moments)
-        if output.decisions:
-            self._count_decisions(output, took)
+        for about, count in self._observed.items():
+            _count_observations(*about, count)
+        if self._dead:
+            metrics.DEAD_LETTERS.inc(self._dead)
+        for status, seconds in self._outcomes:
+            metrics.INTENTIONS.labels(status).observe(seconds)
+        if decisions:
+            self._count_decisions(decisions, took)
         for span in self._spans:
-            span.end(output.decisions)
+            span.end(decisions)
 
-    def _count_decisions(self, output: Output, took: float) -> None:
-        for kind, count in Counter(decision.type for decision in output.decisions).items():
+    def _count_decisions(self, decisions: list[Decision], took: float) -> None:
+        for kind, count in Counter(decision.type for decision in decisions).items():
             metrics.DECISIONS.labels(kind).inc(count)
             if kind == "error":
                 metrics.ERRORS.labels(self._service, "decision").inc(count)
@@ -68,29 +87,18 @@ class Step:
                 # A core has no clock, so the frame that holds a review stands for it.
                 for _ in range(count):
                     metrics.REVIEWS.labels("frame").observe(took)
-        logs.log_decisions(output.decisions, self._spans[0].trace_id if self._spans else None)
+        logs.log_decisions(decisions, self._spans[0].trace_id if self._spans else None)
 
 
 def _observed(moments: list[Moment]) -> Iterator[Observed]:
     return (event for moment in moments for event in moment.events if type(event) is Observed)
 
 
-def _count_observations(moments: list[Moment]) -> None:
-    seen = Counter((event.trust, event.source, event.type or "") for event in _observed(moments))
-    for (trust, source, kind), count in seen.items():
-        # What is told names a person as its source.
-        label = trust if trust in ("told", "inferred") else source or kind or "unnamed"
-        group = kind.partition("_")[0] if kind.startswith(_CLASSES) else "none"
-        metrics.OBSERVATIONS.labels(metrics.source_label(label), group).inc(count)
-
-
-def _count_outcomes(moments: list[Moment]) -> None:
-    for moment in moments:
-        for event in moment.events:
-            if type(event) is Outcome:
-                metrics.INTENTIONS.labels(event.status).observe(
-                    (moment.at - event.started) / SECOND
-                )
+def _count_observations(trust: str, source: str, kind: str, count: int) -> None:
+    # What is told names a person as its source.
+    label = trust if trust in ("told", "inferred") else source or kind or "unnamed"
+    group = kind.partition("_")[0] if kind.startswith(_CLASSES) else "none"
+    metrics.OBSERVATIONS.labels(metrics.source_label(label), group).inc(count)
 
 
 @contextmanager
