@@ -1,6 +1,8 @@
 """What Volition publishes: decisions, as structured CloudEvents."""
 
 from datetime import datetime
+from functools import partial
+from operator import is_
 from typing import Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -43,8 +45,7 @@ DecisionType: TypeAlias = Literal[
 DECISION_TYPES: tuple[str, ...] = get_args(DecisionType)
 
 
-def _absent(value: object) -> bool:
-    return value is None
+_absent = partial(is_, None)
 
 
 class BeliefUsed(BaseModel):

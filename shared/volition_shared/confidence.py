@@ -14,15 +14,19 @@ def curves(belief: Belief) -> list[Curve]:
 
 def level(curve: Curve, now: Micros) -> float:
     confidence, rated, decay, half_life = curve
-    elapsed = max(now - rated, 0)
+    elapsed = now - rated if now > rated else 0
     if half_life:
         return confidence * math.exp2(-elapsed / half_life)
-    return max(confidence - decay * elapsed / DAY, 0.0)
+    left = confidence - decay * elapsed / DAY
+    return left if left > 0 else 0.0
 
 
 def confidence_at(belief: Belief, now: Micros) -> float:
     """Rounded to six places."""
-    return round(min(level(curve, now) for curve in curves(belief)), 6)
+    lowest = level((belief.confidence, belief.rated, belief.decay, belief.half_life), now)
+    for curve in belief.also or ():
+        lowest = min(lowest, level(curve, now))
+    return round(lowest, 6)
 
 
 def strength(curve: Curve) -> float:

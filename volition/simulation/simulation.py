@@ -60,10 +60,7 @@ class Simulation:
         self, observation: Observed | Iterable[Observed], *, agent: str | None = None
     ) -> list[Decision]:
         """Receive one observation or a list. A bad one gives an `observation.rejected` decision."""
-        given = observation if isinstance(observation, list | tuple | Iterator) else [observation]
-        items = [
-            o.model_dump(exclude_unset=True) if isinstance(o, Observation) else o for o in given
-        ]
+        items = [observation] if type(observation) is dict else _items(observation)
         self._world.send(self._name(agent), Observe(items))
         return self._world.run()
 
@@ -101,3 +98,8 @@ class Simulation:
         if agent is not None and agent not in self._names:
             raise ValueError(unknown_name("agent", agent, self._names))
         return agent or self._names[0]
+
+
+def _items(observation: Observed | Iterable[Observed]) -> list[Json]:
+    given = observation if isinstance(observation, list | tuple | Iterator) else [observation]
+    return [o.model_dump(exclude_unset=True) if isinstance(o, Observation) else o for o in given]

@@ -29,8 +29,6 @@ from volition_shared.program import Programs
 
 DEFAULT_START = to_micros(datetime.fromisoformat("2026-01-05T09:00:00Z"))
 
-_NOTHING = Output()
-
 Answerer: TypeAlias = Callable[[Job], Body | None]
 """Does a job at once; with `None` it stays open."""
 
@@ -138,7 +136,8 @@ class World:
         """One hop of the ring."""
         for moment in moments:
             core.handle(moment)
-        core.advance(self.now + 1)
+        if core.agenda.soonest <= self.now:
+            core.advance(self.now + 1)
         return core.drain()
 
     def _held(self, agent: str) -> Mapping[tuple[str, str], Belief]:
@@ -169,12 +168,13 @@ class World:
         output = self.perception.drain()
         if len(output.moments) > 1:
             _join(output.moments)
-        for core in (*self.ring, None):
-            if output.letters or output.jobs or output.decisions:
-                self._carry_out(output)
-            if core is not None:
-                busy = output.moments or core.agenda.soonest <= self.now
-                output = self.pass_on(core, output.moments) if busy else _NOTHING
+        if output.letters or output.jobs or output.decisions:
+            self._carry_out(output)
+        for core in self.ring:
+            if output.moments or core.agenda.soonest <= self.now:
+                output = self.pass_on(core, output.moments)
+                if output.letters or output.jobs or output.decisions:
+                    self._carry_out(output)
         for moment in output.moments:
             self._decisions += [e.decision for e in moment.events if type(e) is Decided]
 

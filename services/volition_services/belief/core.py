@@ -42,11 +42,7 @@ class BeliefMind(Reasoner):
         super().__init__(partition, tenant, agent, deploy)
         self._predicates: dict[str, dict[str, bool]] = {}
         """For each entity, its facts' predicates, and whether each is not retracted."""
-        self._events: list[Event] = []
-
-    def take(self, moment: Moment) -> bool:
-        self._events = moment.events
-        return super().take(moment)
+        self._core = cast(BeliefCore, partition)
 
     def hear(self, event: Event) -> bool:
         if type(event) is Observed:
@@ -85,12 +81,12 @@ class BeliefMind(Reasoner):
         self, new: Belief, old: Belief | None, declared: Declared, effect: Effect | None
     ) -> None:
         self.set_belief(new)
-        if (listener := cast(BeliefCore, self.partition).listener) is not None:
+        if (listener := self._core.listener) is not None:
             listener(self.agent, self.now, new)
-        reviewed = self.program.definition.review is not None and effect in _CHANGES
+        reviewed = self.program.reviews and effect in _CHANGES
         if reviewed or (declared.kind, declared.predicate) in self.outlook.needs.beliefs:
             self.emit(new)
-        if not new.derived and (declared.expires or declared.spec.min_confidence):
+        if declared.lapses and not new.derived:
             self._arm(new, declared)
         if effect in ("derived", "lapsed"):
             shown = new.value if new.known else None
@@ -100,14 +96,14 @@ class BeliefMind(Reasoner):
 
     def note_reading(self, subject: str, predicate: str, time: Micros, value: Json) -> None:
         needs = self.outlook.needs
-        if needs.reach and f"{kind_of(subject)}.{predicate}" in needs.reach:
+        if f"{kind_of(subject)}.{predicate}" in needs.reach:
             reading = Reading(subject, predicate, time, value, self.next_number())
             self.add_reading(reading)
             if (kind_of(subject), predicate) in needs.beliefs:
                 self.emit(reading)
 
     def _observe(self, observed: Observed) -> bool:
-        self.cause = observed.cause
+        self.cause, needs = observed.cause, self.outlook.needs
         uncertain: dict[str, None] = {}
         wordy = observed.data is not None
         for claim in observed.facts:
@@ -122,10 +118,10 @@ class BeliefMind(Reasoner):
             if declared.spec.type == "set" and not claim.remove and self._overflows(new):
                 continue
             wordy = wordy or type(value) is str
-            if value is not None and not claim.remove and (new or old):
+            if needs.reach and value is not None and not claim.remove and (new or old):
                 self.note_reading(subject, predicate, observed.time, value)
             if new is not None:
-                if declared.expires or declared.spec.min_confidence:
+                if declared.lapses:
                     due = lapses(new, declared, self.program.zone)
                     new.known = new.known and (due is None or due >= self.now)
                 self.put(new, old, declared, effect)
@@ -139,8 +135,8 @@ class BeliefMind(Reasoner):
                 self._count_entity(subject)
         if wordy:
             observed.text = prose(observed)
-        reviewed = self.program.definition.review is not None and is_pressing(observed)
-        needed = self.program.keeps_events or observed.type in self.outlook.needs.types
+        reviewed = self.program.reviews and is_pressing(observed)
+        needed = self.program.keeps_events or observed.type in needs.types
         return reviewed or needed or observed.text is not None
 
     def _overflows(self, grown: Belief | None) -> bool:
@@ -155,7 +151,7 @@ class BeliefMind(Reasoner):
 
     def _is_a_step(self) -> bool:
         """The facts of a `believe` step come in one moment with its answer."""
-        return any(type(event) is StepAnswered for event in self._events)
+        return any(type(event) is StepAnswered for event in self.heard)
 
     def _count_entity(self, subject: str) -> None:
         exists = any(self._predicates[subject].values())
@@ -178,7 +174,7 @@ class BeliefMind(Reasoner):
         needs.widen(program.plan_uses)
         needs.kinds.update(goal.spec.each for goal in program.goals.values() if goal.spec.each)
         needs.types |= {*program.started_on, *program.awaited}
-        if program.definition.review is not None:
+        if program.reviews:
             needs.beliefs.update(program.beliefs)
             needs.kinds.update(program.vocabulary.kinds)
         for key, belief in sorted(self.sight.beliefs.items()):

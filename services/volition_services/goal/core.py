@@ -44,17 +44,17 @@ class GoalMind(Reasoner):
         self._later: list[Event] = []
 
     def hear(self, event: Event) -> bool:
-        if self.program.definition.review is not None or type(event) is Deploy:
+        if self.program.reviews or type(event) is Deploy:
             self.review.hear(event)
         needs = self.outlook.needs
+        if type(event) is Belief:
+            name = (kind_of(event.subject), event.predicate)
+            if name in self.program.beliefs:
+                self.set_belief(event)
+            if (event.known or event.value is None) and not self.deploying:
+                self.cause = event.evidence[-1]
+            return name in needs.beliefs
         match event:
-            case Belief():
-                name = (kind_of(event.subject), event.predicate)
-                if name in self.program.beliefs:
-                    self.set_belief(event)
-                if (event.known or event.value is None) and not self.deploying:
-                    self.cause = event.evidence[-1]
-                return name in needs.beliefs
             case Reading():
                 self.add_reading(event)
                 return (kind_of(event.subject), event.predicate) in needs.beliefs

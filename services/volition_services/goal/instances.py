@@ -15,6 +15,7 @@ from volition_services.goal.conditions import is_dropped, is_met
 from volition_services.goal.lifecycle import MOVES
 from volition_shared.expressions import Scope
 from volition_shared.mind import Stored, load
+from volition_shared.mind.groups import leave
 from volition_shared.program.goals import Goal
 from volition_shared.records import GoalRecord, GoalStatus
 
@@ -242,8 +243,10 @@ class Instances:
 
     def _arm(self, record: GoalRecord) -> None:
         mind = self._mind
-        dues = (priority.next_urgency(record, mind.now), record.retry_at, record.not_before)
-        due = min((due for due in dues if due is not None), default=None)
+        due = priority.next_urgency(record, mind.now)
+        for other in (record.retry_at, record.not_before):
+            if other is not None and (due is None or other < due):
+                due = other
         mind.timers.set(("live", record.id), due, record.number)
 
     def _index(self, record: GoalRecord) -> None:
@@ -258,13 +261,13 @@ class Instances:
     def _unindex(self, record: GoalRecord) -> None:
         mind = self._mind
         del self.live[record.id]
-        _leave(self.by_goal[record.goal], record.subject, record.id)
+        leave(self.by_goal[record.goal], record.subject, record.id)
         for token in _tokens(record):
             del self.asked[token]
         if self._own.get(_identity(record)) is record:
             del self._own[_identity(record)]
         if record.parent is not None and not record.cleanup:
-            _leave(self._children, record.parent, record.id)
+            leave(self._children, record.parent, record.id)
         mind.save(GOALS, record.id, None)
         mind.timers.set(("live", record.id), None)
         mind.watches.forget(("live", record.id))
@@ -299,9 +302,3 @@ def _identity(record: GoalRecord) -> tuple[str, str | None, str]:
 
 def _tokens(record: GoalRecord) -> list[str]:
     return [*record.askers, *([record.token] if record.token else ())]
-
-
-def _leave(groups: dict[Any, dict[str, GoalRecord]], group: str | None, key: str) -> None:
-    del groups[group][key]
-    if not groups[group]:
-        del groups[group]

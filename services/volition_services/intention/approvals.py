@@ -21,8 +21,7 @@ _EXPIRES = parse_span("1d")
 def is_needed(run: Run, action: Action, args: dict[str, Json]) -> bool:
     """An unknown `when` asks: doubt is no reason to skip a person."""
     mind = run.mind
-    above = (mind.runs.get(pursuit.activation) for pursuit in mind.pursuits.lineage(run.pursuit))
-    if any(each and mind.improviser.needs_approval(each.record) for each in above):
+    if any(mind.improviser.needs_approval(each.record) for each in run.lineage()):
         return True
     if action.ask_when is None:
         return action.spec.approval is not None

@@ -13,6 +13,7 @@ from volition_services.intention import selection
 from volition_services.intention.run import Run
 from volition_services.intention.state import PURSUITS, Ending, Pursuit
 from volition_shared.mind import Stored, load
+from volition_shared.mind.groups import leave
 
 if TYPE_CHECKING:
     from volition_services.intention.core import IntentionMind
@@ -250,11 +251,11 @@ class Pursuits:
         mind.watches.forget(("pursuit", pursuit.activation))
         mind.improviser.forget(pursuit)
         if pursuit.token is None:
-            _leave(self._closing, slot, pursuit.activation)
+            leave(self._closing, slot, pursuit.activation)
             mind.watches.touch((("closing", pursuit.goal), pursuit.subject))
             mind.wake_stale()
         elif pursuit.parent is not None:
-            _leave(self.asked, pursuit.parent, pursuit.token)
+            leave(self.asked, pursuit.parent, pursuit.token)
             self._answer_parent(pursuit.token, ending)
 
     def _answer_parent(self, token: str | None, ending: Ending) -> None:
@@ -271,9 +272,3 @@ class Pursuits:
             self.asked.setdefault(pursuit.parent, {})[pursuit.token] = pursuit
         if pursuit.ending is not None and pursuit.token is None:
             self._closing.setdefault((pursuit.goal, pursuit.subject), {})[pursuit.activation] = None
-
-
-def _leave(groups: dict[Any, dict[str, Any]], group: object, key: str) -> None:
-    del groups[group][key]
-    if not groups[group]:
-        del groups[group]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal
@@ -84,10 +84,13 @@ class Run:
         """Its own, or one that it works under as a subgoal."""
         return bool(self._without_lock())
 
-    def lineage(self) -> Iterator[Run]:
+    def lineage(self) -> list[Run]:
         """Itself, then the intention that it is a subgoal of, and so on."""
-        runs, above = self.mind.runs, self.mind.pursuits.lineage(self.pursuit)
-        return (runs[pursuit.activation] for pursuit in above if pursuit.activation in runs)
+        runs, found = self.mind.runs, [self]
+        if self.pursuit.parent is not None:
+            _, *above = self.mind.pursuits.lineage(self.pursuit)
+            found += [runs[pursuit.activation] for pursuit in above if pursuit.activation in runs]
+        return found
 
     def family(self) -> list[Run]:
         """Itself, and the intentions of all the subgoals beneath it."""
@@ -236,8 +239,10 @@ class Run:
 
     def _subgoals_cleaning(self) -> bool:
         """The innermost clean-up comes first."""
-        children = self.mind.pursuits.asked.get(self.pursuit.activation, {}).values()
-        return any(child.withdrawn and child.activation in self.mind.runs for child in children)
+        children, runs = self.mind.pursuits.asked.get(self.pursuit.activation), self.mind.runs
+        return children is not None and any(
+            child.withdrawn and child.activation in runs for child in children.values()
+        )
 
     def _lock(self) -> str | None:
         """A subgoal works under a lock that one of its ancestors has."""

@@ -21,7 +21,6 @@ from volition_services.perception import batches, deploying, observing, polls, r
 from volition_services.perception.agent import AGENTS, POLLS, SCHEDULES, STATE, Agent
 from volition_services.perception.desk import LOGS, RECEIPTS, Address, Desk, fields_of
 from volition_services.perception.extraction import readings
-from volition_services.perception.reception import Reception
 from volition_shared.conversion import quote
 from volition_shared.core import Changes, Job, Output, Question, UnanswerableError, Write
 from volition_shared.observations import Rejection, parse
@@ -53,8 +52,9 @@ class PerceptionCore:
         desk.restore_timers()
 
     def receive(self, tenant: str, agent: str, body: Body | Published, at: Micros) -> None:
-        self.advance(at)
         desk, address = self._desk, (tenant, agent)
+        if desk.timers:
+            self.advance(at)
         desk.begin(at)
         try:
             if (known := desk.agents.get(address)) is not None:
@@ -71,7 +71,7 @@ class PerceptionCore:
 
     def advance(self, before: Micros) -> None:
         desk, instant = self._desk, None
-        while timer := desk.pop_timer(before):
+        while desk.timers and (timer := desk.pop_timer(before)):
             due, agent, collection, key = timer
             if due != instant:
                 desk.begin(instant := due)
@@ -110,15 +110,12 @@ class PerceptionCore:
     def _take(self, agent: Agent, body: Body | Published) -> None:
         desk = self._desk
         match body:
-            case Published(channel="obs"):
-                reception = Reception(desk, (agent.tenant, agent.name))
-                for item in _items(body.payload):
-                    observing.take(desk, agent, item, None, reception)
-                reception.close()
             case Observe():
                 whole = body if body.batch is None else batches.gather(desk, agent, body)
                 if whole is not None:
                     (polls.succeeded if whole.job else observing.observe)(desk, agent, whole)
+            case Published() if body.channel == "obs":
+                observing.observe(desk, agent, Observe(_items(body.payload)))
             case Published():
                 relaying.worker_result(desk, agent, body.payload)
             case Believe():

@@ -32,11 +32,11 @@ class Desk:
         self.output = Output()
         self.now: Micros = 0
         self._recording = programs.recording
-        self._timers: list[tuple[Micros, Address, str, str]] = []
+        self.timers: list[tuple[Micros, Address, str, str]] = []
         self._latest: dict[Address, Moment] = {}
         self._strays = 0
         self._touched: dict[tuple[Agent, str, str], None] = {}
-        self._logs: list[tuple[str, str, str, str, Json]] = []
+        self._logs: list[Write] = []
         self._removed: list[Address] = []
 
     def begin(self, at: Micros) -> None:
@@ -73,7 +73,7 @@ class Desk:
         if self._recording:
             self._touched[agent, COUNTS, "counts"] = None
             record = InputRecord(id_, self.now, kind, body, because or [], sender, sent, sequel)
-            self._logs.append((INPUTS, agent.tenant, agent.name, id_, record))
+            self._logs.append(Write(INPUTS, agent.tenant, agent.name, id_, plain(record)))
         return id_
 
     def decide(
@@ -139,7 +139,7 @@ class Desk:
 
     def log(self, collection: str, address: Address, key: str, record: Json) -> None:
         if self._recording:
-            self._logs.append((collection, *address, key, record))
+            self._logs.append(Write(collection, *address, key, plain(record)))
 
     def touch(self, agent: Agent, collection: str, *keys: str) -> None:
         if self._recording:
@@ -160,8 +160,7 @@ class Desk:
             Write(collection, agent.tenant, agent.name, key, agent.document(collection, key))
             for agent, collection, key in self._touched
         ]
-        writes += [Write(*entry[:4], plain(entry[4])) for entry in self._logs]
-        changes = Changes(self._removed, writes)
+        changes = Changes(self._removed, writes + self._logs)
         self._touched, self._logs, self._removed = {}, [], []
         return changes
 
@@ -169,10 +168,10 @@ class Desk:
         """Store a schedule, poll or part, and set its timer."""
         self.touch(agent, collection, key)
         if (due := agent.due(collection, key)) is not None:
-            heappush(self._timers, (due, (agent.tenant, agent.name), collection, key))
+            heappush(self.timers, (due, (agent.tenant, agent.name), collection, key))
 
     def restore_timers(self) -> None:
-        self._timers = sorted(
+        self.timers = sorted(
             (due, address, collection, key)
             for address, agent in self.agents.items()
             for due, collection, key in agent.timers()
@@ -180,20 +179,20 @@ class Desk:
 
     def next_due(self) -> Micros | None:
         """Timers are never cancelled: one that no longer matches its state is dropped here."""
-        while self._timers:
-            due, address, collection, key = self._timers[0]
+        while self.timers:
+            due, address, collection, key = self.timers[0]
             if (agent := self.agents.get(address)) and agent.due(collection, key) == due:
                 return due
-            heappop(self._timers)
+            heappop(self.timers)
         return None
 
     def pop_timer(self, before: Micros) -> tuple[Micros, Agent, str, str] | None:
-        if not self._timers or self._timers[0][0] >= before:
+        if self.timers[0][0] >= before:
             return None
         due = self.next_due()
         if due is None or due >= before:
             return None
-        _, address, collection, key = heappop(self._timers)
+        _, address, collection, key = heappop(self.timers)
         return due, self.agents[address], collection, key
 
 

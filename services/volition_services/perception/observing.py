@@ -14,6 +14,8 @@ from volition_shared.expressions import Scope
 from volition_shared.observations import Rejection, as_text, checked, parse, read_checked
 from volition_shared.sources import Mapped, conform
 
+_TEXT = (str, bytes)
+
 
 def observe(desk: Desk, agent: Agent, request: Observe) -> None:
     reception = Reception(desk, (agent.tenant, agent.name))
@@ -24,8 +26,9 @@ def observe(desk: Desk, agent: Agent, request: Observe) -> None:
     else:
         for origin, reason, text in request.unreadable:
             reception.reject([Rejection("unreadable", reason)], text, origin)
+        origins = request.origins
         for index, item in enumerate(request.items):
-            take(desk, agent, item, _origin(request.origins, index), reception)
+            _take(desk, agent, item, _origin(origins, index) if origins else None, reception)
         reception.close()
         # A file of which nothing was taken may come again, once its mapping is mended.
         if imported and tally.accepted:
@@ -46,11 +49,11 @@ def refuse(desk: Desk, address: Address, request: Observe, rejection: Rejection)
         desk.log(RECEIPTS, address, request.receipt, tally)
 
 
-def take(desk: Desk, agent: Agent, item: Json, origin: str | None, reception: Reception) -> None:
+def _take(desk: Desk, agent: Agent, item: Json, origin: str | None, reception: Reception) -> None:
     tally = reception.tally
     try:
         mapper = agent.mapper(desk.programs)
-        body = checked(parse(item) if isinstance(item, str | bytes) else item)
+        body = checked(parse(item) if isinstance(item, _TEXT) else item)
         sent = read_checked(body, desk.now, mapper.program.zone, mapper.locales)
         key = None if sent.id is None else fingerprint(f"{len(sent.source)} {sent.source}{sent.id}")
         if key and agent.ids.has(key, desk.now):

@@ -70,6 +70,9 @@ class Mind:
         self.logged: list[Write] = []
         self.scheduled: Micros | None = None
         self.recording = partition.programs.recording
+        self.removed = False
+        self.heard: list[Event] = []
+        """The present moment's events, as they came."""
         self._passing: list[Event] = []
         self._adopt(deploy)
 
@@ -166,9 +169,12 @@ class Mind:
     def take(self, moment: Moment) -> bool:
         """Replace the moment's events with those to pass on, and say whether to pass it on."""
         head = self.head
-        self.now = head.now = moment.at = max(self.now, moment.at)
-        heard, moment.events = moment.events, []
-        passing = self._passing = moment.events
+        if moment.at > self.now:
+            self.now = head.now = moment.at
+        else:
+            moment.at = self.now
+        heard = self.heard = moment.events
+        passing = self._passing = moment.events = []
         for event in heard:
             kind = type(event)
             try:
@@ -179,9 +185,16 @@ class Mind:
         try:
             self.think(moment)
             if not moment.more:
-                self._end_instant()
+                timers = self.timers
+                if timers.soonest > moment.at:
+                    self.settle()
+                while timers.soonest <= moment.at:
+                    self._fire_due()
+                    self.settle()
         except Exception as error:
             self._report_crash(error)
+        if not (moment.more or head.mid_instant):
+            return bool(passing)
         wanted = bool(passing) or (head.owes_end and not moment.more)
         head.owes_end = moment.more and (wanted or head.owes_end)
         head.mid_instant = moment.more
@@ -208,6 +221,8 @@ class Mind:
                 self.save(f"{self.service}_heads", "deploy", event)
             case Control(verb="pause" | "resume"):
                 self.head.paused = event.verb == "pause"
+            case Control(verb="remove"):
+                self.removed = True
         # It goes on ahead of whatever this service adds because of it.
         self._passing.append(event)
         self.hear(event)
@@ -219,14 +234,9 @@ class Mind:
         defaults = self.program.definition.params
         self.params = defaults | deploy.params if deploy.params else defaults
 
-    def _end_instant(self) -> None:
-        timers, now = self.timers, self.now
-        while True:
-            while timers.soonest <= now and (key := timers.pop(now)) is not None:
-                self.fire(key)
-            self.settle()
-            if timers.soonest > now:
-                return
+    def _fire_due(self) -> None:
+        while (key := self.timers.pop(self.now)) is not None:
+            self.fire(key)
 
     def _report_crash(self, error: Exception) -> None:
         """One agent's fault stays its own, even where it is a fault of ours."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from volition_contracts.names import Json, Micros
-from volition_contracts.ring.commands import Control, Deploy
+from volition_contracts.ring.commands import Deploy
 from volition_contracts.ring.frame import Moment
 from volition_shared.core import Changes, Job, Output, Question, UnanswerableError, Write
 from volition_shared.mind.documents import dump, load
@@ -47,10 +47,15 @@ class Partition(Generic[M]):
                 self.output.moments.append(moment)
                 return
             mind = self.minds[key] = self.mind(self, *key, deploy)
-        self._take(key, mind, moment)
-        for event in moment.events:
-            if type(event) is Control and event.verb == "remove":
-                self._remove(key)
+        if mind.take(moment):
+            self.output.moments.append(moment)
+        if mind.removed:
+            self._remove(key)
+            return
+        if mind.recording:
+            self._changed[key] = mind
+        if mind.scheduled is not None or mind.timers.soonest != NEVER:
+            self._schedule(key, mind)
 
     def advance(self, before: Micros) -> None:
         while self.agenda.soonest < before:
@@ -60,7 +65,7 @@ class Partition(Generic[M]):
             assert key is not None
             mind = self.minds[key]
             mind.scheduled = None
-            self._take(key, mind, Moment(mind.tenant, mind.agent, due, []))
+            self.handle(Moment(mind.tenant, mind.agent, due, []))
 
     def next_due(self) -> Micros | None:
         return self.agenda.next_due()
@@ -102,14 +107,6 @@ class Partition(Generic[M]):
         if mind is None:
             raise UnanswerableError(f"there is no agent {question.agent}")
         return mind.answer(question)
-
-    def _take(self, key: tuple[str, str], mind: M, moment: Moment) -> None:
-        if mind.take(moment):
-            self.output.moments.append(moment)
-        if mind.recording:
-            self._changed[key] = mind
-        if mind.scheduled is not None or mind.timers.soonest != NEVER:
-            self._schedule(key, mind)
 
     def _schedule(self, key: tuple[str, str], mind: M) -> None:
         due = mind.timers.next_due()

@@ -19,7 +19,7 @@ from volition_shared.mind.documents import load
 from volition_shared.mind.mind import Mind, Stored
 from volition_shared.mind.needs import Needs
 from volition_shared.mind.watches import WAKE, Watcher, Watches
-from volition_shared.records import join_key, sortable
+from volition_shared.records import SEPARATOR, join_key, sortable
 
 if TYPE_CHECKING:
     from volition_shared.mind.partition import Partition
@@ -113,7 +113,7 @@ class Reasoner(Mind):
         self.sight.beliefs[key] = belief
         self.watches.touch(key)
         if self.recording:
-            self.unsaved[self._beliefs, join_key(*key)] = belief
+            self.unsaved[self._beliefs, SEPARATOR.join(key)] = belief
 
     def drop_belief(self, subject: str, predicate: str) -> None:
         key = (subject, predicate)

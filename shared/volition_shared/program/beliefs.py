@@ -1,7 +1,7 @@
 """Compiled belief declarations."""
 
 import keyword
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from volition_contracts.definition import BeliefSpec, Definition
@@ -22,6 +22,11 @@ class Declared:
     derive: Expression | None = None
     order: int = 0
     """A derived belief comes after those that it reads."""
+    lapses: bool = field(init=False)
+    """It can become unknown with no fact."""
+
+    def __post_init__(self) -> None:
+        self.lapses = bool(self.expires or self.spec.min_confidence)
 
 
 def split_name(name: str) -> BeliefName:

@@ -26,6 +26,7 @@ class Program:
         self.text = ""
         self.code = code
         self.vocabulary = builder.vocabulary
+        self.reviews = definition.review is not None
         self.zone = ZoneInfo(definition.timezone)
         cycle = builder.span(("cycle",), definition.cycle)
         self.cycle = cycle.nominal if cycle else MINUTE
