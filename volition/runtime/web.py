@@ -73,6 +73,7 @@ async def serving(front: Front, host: str, port: int) -> AsyncIterator[None]:
     config = uvicorn.Config(
         front,
         interface="asgi3",
+        http="h11",  # httptools, where it is installed, would take headers of any length.
         lifespan="off",
         ws="none",
         log_config=None,

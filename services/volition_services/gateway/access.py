@@ -6,6 +6,7 @@ reach it through the operator's browser.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import get_args
 from urllib.parse import urlsplit
@@ -43,6 +44,7 @@ class Caller:
         return f"{claimed} (key {self.key})" if claimed else f"key {self.key}"
 
 
+@lru_cache(maxsize=256)
 def is_loopback(host: str | None) -> bool:
     if host is not None and host.lower() == "localhost":
         return True
@@ -53,6 +55,7 @@ def is_loopback(host: str | None) -> bool:
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
+@lru_cache(maxsize=64)
 def _names_loopback(authority: str) -> bool:
     try:
         return "@" not in authority and is_loopback(urlsplit(f"//{authority}").hostname)

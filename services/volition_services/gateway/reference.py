@@ -20,6 +20,11 @@ _REFUSALS = {
     "429": "The intake is full; try again after `Retry-After`.",
     "503": "The store, the bus or a service did not answer.",
 }
+_BEARER = {
+    "type": "http",
+    "scheme": "bearer",
+    "description": "Needed once the server has API keys.",
+}
 _STYLE = """
 :root{color-scheme:light dark}body{font:16px/1.5 system-ui;max-width:60rem;margin:auto;padding:1rem}
 details{border-top:1px solid #8884;padding:.4rem 0}summary{cursor:pointer}b{display:inline-block;
@@ -36,11 +41,13 @@ def document(app: FastAPI) -> dict[str, Json]:
     schemas["Problem"] = Problem.model_json_schema()
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
+    spec["components"]["securitySchemes"] = {"HTTPBearer": _BEARER}
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for path, operations in spec["paths"].items():
         for operation in operations.values():
-            statuses = _REFUSALS if path.startswith("/v1") else ["401", "403", "503"]
-            for status in statuses:
+            if guarded := path.startswith("/v1"):
+                operation.setdefault("security", [{"HTTPBearer": []}])
+            for status in _REFUSALS if guarded else ["401", "403", "503"]:
                 refusal = {"description": _REFUSALS[status], "content": content}
                 operation["responses"][status] = refusal
     return spec

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
-from fastapi.security import HTTPBearer
 from pydantic import BeforeValidator
 
 from volition_contracts.names import NAME_PATTERN
@@ -35,30 +34,25 @@ Filter = Annotated[str | None, Query(max_length=2_000, pattern=ONE_LINE)]
 Time = Annotated[datetime | None, BeforeValidator(_iso), Query()]
 Wait = Annotated[bool, Query(description="Answer once the agent has taken the input in.")]
 
-_BEARER = Depends(HTTPBearer(auto_error=False, description="Needed once the server has API keys."))
 
-
-async def tenancy_of(request: Request) -> Tenancy:
+async def tenancy_of(request: Request, scope: Scope | None = None) -> Tenancy:
     state = request.app.state
     caller = await identify(request, state.keys, state.surroundings.settings)
+    if scope is not None:
+        caller.require(scope)
     return Tenancy(state.surroundings, caller, state.patience)
 
 
 def _tenant_with(scope: Scope | None) -> Any:
-    async def tenant(request: Request, _documented: Annotated[object, _BEARER]) -> Tenancy:
-        tenancy = await tenancy_of(request)
-        if scope is not None:
-            tenancy.caller.require(scope)
-        return tenancy
+    async def tenant(request: Request) -> Tenancy:
+        return await tenancy_of(request, scope)
 
     return Depends(tenant)
 
 
 def _agent_with(scope: Scope) -> Any:
-    async def deployed(
-        agent: AgentName, tenancy: Annotated[Tenancy, _tenant_with(scope)]
-    ) -> Deployed:
-        return await tenancy.agent(agent)
+    async def deployed(agent: AgentName, request: Request) -> Deployed:
+        return await (await tenancy_of(request, scope)).agent(agent)
 
     return Depends(deployed)
 

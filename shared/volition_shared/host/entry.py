@@ -8,7 +8,7 @@ from volition_contracts.ring.frame import Frame
 from volition_shared.bus.protocol import Headers, Message, Position
 from volition_shared.core import Changes, Write
 from volition_shared.host.commits import Commit
-from volition_shared.host.encoding import decode, encode
+from volition_shared.host.encoding import decode, encode, encode_made
 from volition_shared.store.protocol import Checkpoint
 from volition_shared.telemetry import traces
 
@@ -113,8 +113,7 @@ class Entry:
             [
                 self.cursor,
                 encode(index),
-                # A plain tuple is encoded twice as fast as a named one.
-                encode([self.changes.removed, [write[:] for write in self.changes.writes]]),
+                encode_made([self.changes.removed, self.changes.writes]),
                 *(packet.payload for packet in self.packets.values()),
                 *(message.payload for message in self.decisions),
             ]

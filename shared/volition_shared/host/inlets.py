@@ -17,7 +17,7 @@ from volition_shared.host.encoding import decode, decode_as
 from volition_shared.host.entry import Cursor, Handed, Heard, Packet
 from volition_shared.host.lanes import PERCEPTION, all_lanes, before, label, labelled, stage
 from volition_shared.host.log import STEP_BYTES, refill
-from volition_shared.host.outputs import FRAME, Fed
+from volition_shared.host.outputs import Fed
 from volition_shared.host.parcels import Parcels
 from volition_shared.host.quarantine import Quarantine
 from volition_shared.host.site import Site
@@ -26,6 +26,7 @@ from volition_shared.telemetry import traces
 
 log = logging.getLogger(__name__)
 
+_FRAME = TypeAdapter(Frame)
 _MOMENT = TypeAdapter(Moment)
 _LETTER = TypeAdapter(Letter)
 _LETTERS = TypeAdapter(list[Letter])
@@ -113,7 +114,7 @@ class RingInlet:
 
     def _frame(self, packet: Packet) -> Frame:
         try:
-            return decode_as(FRAME, packet.payload)
+            return decode_as(_FRAME, packet.payload)
         except ValueError:
             plain = decode(packet.payload)
         frame = Frame.model_validate(plain | {"moments": []})

@@ -93,8 +93,9 @@ class Outlet:
             writer.moved.clear()
             checkpointed = writer.checkpointed
             try:
-                behind = await log.lacking(self._site.store, checkpointed.sent, self._lane)
-                await log.trim(self._site, self._lane, checkpointed.number, behind)
+                async with self._site.activity.turn:
+                    behind = await log.lacking(self._site.store, checkpointed.sent, self._lane)
+                    await log.trim(self._site, self._lane, checkpointed.number, behind)
                 if checkpointed.resume:
                     await self._site.bus.trim(checkpointed.resume)
             except OUTAGES:

@@ -4,9 +4,6 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from pydantic import TypeAdapter
-from pydantic_core import PydanticSerializationError
-
 from volition_contracts.decision import Decision, DecisionData
 from volition_contracts.names import NAME_PATTERN
 from volition_contracts.ring.frame import Frame, Moment
@@ -14,13 +11,12 @@ from volition_shared.bus import subjects
 from volition_shared.bus.protocol import Message
 from volition_shared.core import RING, Changes, Output
 from volition_shared.host.commits import Commit
-from volition_shared.host.encoding import encode
+from volition_shared.host.encoding import encode, encode_made
 from volition_shared.host.entry import Cursor, Entry, Packet
 from volition_shared.host.lanes import PERCEPTION, label, partition_of, stage
 from volition_shared.store.protocol import Lane
 from volition_shared.telemetry import traces
 
-FRAME = TypeAdapter(Frame)
 _NAME = re.compile(NAME_PATTERN)
 _KEPT_WHEN_CUT = ("goal", "activation", "plan", "intention", "action", "key", "priority")
 
@@ -63,7 +59,8 @@ def seal(
         frame = frames[receiver] = Frame.model_construct(
             number=number, clock=cursor.clock, moments=moments, traces=fed.traces
         )
-        packets[receiver] = Packet(number, cursor.number, fed.wakes.get(partition, 0), _dump(frame))
+        wake = fed.wakes.get(partition, 0)
+        packets[receiver] = Packet(number, cursor.number, wake, encode_made(vars(frame)))
     if output.letters:
         receiver = label(PERCEPTION)
         letters, trace = encode(output.letters), traces.fed_back(fed.traces)
@@ -86,13 +83,6 @@ def _routed(
         if wake > stage(lane):
             routed.setdefault(partition, [])
     return routed
-
-
-def _dump(frame: Frame) -> bytes:
-    try:
-        return FRAME.dump_json(frame, warnings=False)
-    except PydanticSerializationError:
-        return encode(dict(frame))
 
 
 def _public(decision: Decision, limit: int) -> Message:

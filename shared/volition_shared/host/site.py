@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from volition_contracts.names import Micros
 from volition_shared.bus.protocol import Bus
+from volition_shared.host.activity import Activity
 from volition_shared.host.commits import Commits
 from volition_shared.host.entry import Handed
 from volition_shared.host.fault_points import Reach, carry_on
@@ -28,6 +29,7 @@ class Site:
     now: Callable[[], Micros]
     commits: Commits
     reach: Reach = carry_on
+    activity: Activity = field(default_factory=Activity)
     neighbours: dict[str, Callable[[Handed], None]] = field(default_factory=dict)
     """By label, the lanes of this process that take frames."""
 

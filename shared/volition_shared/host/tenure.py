@@ -88,7 +88,8 @@ class Tenure:
                 await self._take_over()
                 while await self._wait(inlet):
                     self.step_began = monotonic()
-                    await self._step(inlet)
+                    with self._site.activity.step():
+                        await self._step(inlet)
                     self.step_began = None
                 await self._writer.flush()
                 for chore in chores:

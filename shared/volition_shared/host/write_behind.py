@@ -27,6 +27,8 @@ BEHIND = 2.0
 """A lane is catching up for this long after a step whose input had waited over half as long."""
 LONGEST = 10.0
 """The time between writes while it catches up: deciding comes first, and changes coalesce."""
+QUIET = 0.2
+"""Either wait ends once the process has had nothing to decide for this long."""
 MOST_BYTES = 32 * 1024 * 1024
 """The lane takes no input while this much waits to be written."""
 
@@ -58,8 +60,8 @@ class WriteBehind:
     def add(self, entry: Entry, size: int = 0, lag: Micros = 0) -> None:
         """Only for an entry that has been published."""
         # The last service writes the decisions that the API streams, so it never puts that off.
-        late = lag > BEHIND * SECOND / 2 and self._lane.service != RING[-1]
-        self._catching_up_until = monotonic() + BEHIND if late else 0.0
+        if lag > BEHIND * SECOND / 2 and self._lane.service != RING[-1]:
+            self._catching_up_until = monotonic() + BEHIND
         batch = self._batch
         batch.checkpoint = Checkpoint(entry.number, entry.cursor)
         batch.size += size
@@ -83,13 +85,19 @@ class WriteBehind:
         while True:
             await self._added.wait()
             now = monotonic()
-            credit, counted = min(credit + (now - counted) / BUSY, BURST) - 1, now
-            await asyncio.sleep(max(SOON, -credit * BUSY))
-            while monotonic() < min(self._catching_up_until, now + LONGEST):
-                await asyncio.sleep(0.1)
-            documents = len(self._batch.writes) + len(self._batch.logs)
-            credit -= min(documents / _DOCUMENTS_A_WRITE, max(credit, 0))
-            await self.flush()
+            credit, counted = max(min(credit + (now - counted) / BUSY, BURST) - 1, -1), now
+            await asyncio.sleep(SOON)
+            await self._put_off(now - credit * BUSY, now + LONGEST)
+            async with self._site.activity.turn:
+                documents = len(self._batch.writes) + len(self._batch.logs)
+                credit -= min(documents / _DOCUMENTS_A_WRITE, max(credit, 0))
+                await self.flush()
+
+    async def _put_off(self, due: float, latest: float) -> None:
+        while (left := max(due, min(self._catching_up_until, latest)) - monotonic()) > 0:
+            if (quiet := self._site.activity.quiet_for) >= QUIET:
+                return
+            await asyncio.sleep(min(left, QUIET - quiet))
 
     async def flush(self) -> None:
         async with self._writing:

@@ -1,6 +1,7 @@
 """Any text as a key that a database can hold. Order and prefixes are kept."""
 
 import re
+from functools import lru_cache
 
 from volition_shared.store.protocol import Lane
 
@@ -29,6 +30,7 @@ def _name(text: str) -> str:
     return _UNFIT_IN_NAME.sub(lambda found: _escape(found[0], "!"), text)
 
 
+@lru_cache(maxsize=4096)
 def scope(*names: str) -> str:
     """What the ids under these names start with. A space sorts below all that a name can hold."""
     return "".join([f"{_name(name)} " for name in names])

@@ -8,7 +8,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 from bson.raw_bson import RawBSONDocument
@@ -136,13 +135,13 @@ class Writer:
     async def _write(
         self, collection: str, writes: list[Write], lane: str, number: int, *, log: bool
     ) -> None:
-        scope, target = cache(keys.scope), self._db[collection]
+        target = self._db[collection]
         shared: Row = {"_lane": lane, "_number": number} | ({"_log": True} if log else {})
         size = _INSERTS if log else _REPLACEMENTS
         for start in range(0, len(writes), size):
             ids, rows = [], []
             for _, tenant, agent, key, doc in writes[start : start + size]:
-                marks = {"_id": keys.id_in(scope(tenant, agent), key), **shared}
+                marks = {"_id": keys.id_in(keys.scope(tenant, agent), key), **shared}
                 if doc is None:
                     await self._index_tombstones(collection)
                     marks["_deleted"] = 0

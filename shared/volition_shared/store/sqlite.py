@@ -4,11 +4,10 @@ import asyncio
 import json
 import sqlite3
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic_core import to_json
+import msgspec
 
 from volition_contracts.names import Json, Micros
 from volition_shared.core import Write
@@ -65,13 +64,12 @@ def _appending(count: int) -> str:
 
 
 def _text(packed: Json) -> str:
-    return to_json(packed).decode()
+    return msgspec.json.encode(packed).decode()
 
 
 def _batches(writes: Iterable[Write]) -> list[str]:
-    scope_of = cache(scope)
     rows = [
-        (collection, id_in(scope_of(tenant, agent), key), doc and pack_briefly(doc))
+        (collection, id_in(scope(tenant, agent), key), doc and pack_briefly(doc))
         for collection, tenant, agent, key, doc in writes
     ]
     return [_text(rows[start : start + 5 * _PAGE]) for start in range(0, len(rows), 5 * _PAGE)]
@@ -108,7 +106,7 @@ class SqliteStore:
 
     def __init__(self, path: Path, lock: sqlite3.Connection | None) -> None:
         self._path, self._lock = path, lock
-        self._writer, self._reader = Session(path), Session(path)
+        self._writer, self._reader, self._by_key = Session(path), Session(path), Session(path)
 
     @classmethod
     async def open(cls, folder: Path, *, exclusive: bool = True) -> Self:
@@ -138,8 +136,8 @@ class SqliteStore:
 
     async def checkpoint(self, lane: Lane) -> Checkpoint | None:
         sql = "SELECT number, note FROM lanes WHERE lane = ? AND number IS NOT NULL"
-        rows = await self._reader.rows(sql, (lane_id(lane),))
-        return Checkpoint(*rows[0]) if rows else None
+        row = self._by_key.row(sql, (lane_id(lane),))
+        return Checkpoint(*row) if row else None
 
     async def write_behind(
         self,
@@ -187,9 +185,8 @@ class SqliteStore:
 
     async def get(self, collection: str, tenant: str, agent: str, key: str) -> Write | None:
         sql = "SELECT doc FROM documents WHERE collection = ? AND id = ?"
-        for (doc,) in await self._reader.rows(sql, (collection, make_id(tenant, agent, key))):
-            return Write(collection, tenant, agent, key, unpack(json.loads(doc)))
-        return None
+        row = self._by_key.row(sql, (collection, make_id(tenant, agent, key)))
+        return Write(collection, tenant, agent, key, unpack(json.loads(row[0]))) if row else None
 
     async def get_many(
         self, collection: str, tenant: str, agent: str, keys: Sequence[str]
@@ -259,9 +256,8 @@ class SqliteStore:
 
     async def read(self, space: str, tenant: str, key: str) -> Versioned | None:
         sql = "SELECT version, doc FROM registers WHERE id = ?"
-        for version, doc in await self._reader.rows(sql, (make_id(space, tenant, key),)):
-            return Versioned(version, unpack(json.loads(doc)))
-        return None
+        row = self._by_key.row(sql, (make_id(space, tenant, key),))
+        return Versioned(row[0], unpack(json.loads(row[1]))) if row else None
 
     async def swap(
         self, space: str, tenant: str, key: str, version: int, doc: dict[str, Json] | None
@@ -329,6 +325,7 @@ class SqliteStore:
 
     async def close(self) -> None:
         try:
+            await self._by_key.close()
             await self._reader.close()
             await self._writer.close()
         finally:

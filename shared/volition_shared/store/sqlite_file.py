@@ -139,9 +139,12 @@ class Session:
         self._closed = False
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        self._check_open()
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._do, work)
+
+    def _check_open(self) -> None:
         if self._closed:
             raise StoreUnavailableError(f"{self._path} has been closed")
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._do, work)
 
     def _do(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
@@ -152,6 +155,15 @@ class Session:
 
     async def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         return await self.run(lambda db: db.execute(sql, values).fetchall())
+
+    def row(self, sql: str, values: Sequence[object]) -> Any:
+        """A look-up by key, in the caller's thread: waking another costs more than the look-up.
+
+        Under a write-ahead log a reader waits for no writer. Use the session for nothing else.
+        """
+        self._check_open()
+        found = self._do(lambda db: db.execute(sql, values).fetchall())
+        return found[0] if found else None
 
     async def change(self, sql: str, values: Sequence[object] = ()) -> int:
         """Commits, and gives the number of rows changed."""

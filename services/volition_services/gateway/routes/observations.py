@@ -168,8 +168,7 @@ async def _addressee(request: Request, tenant: str | None, name: str, source: st
             agent = Deployed(tenancy, name, record)
             if webhooks.webhook_of(agent.definition, source) is not None:
                 return agent
-    tenancy = await tenancy_of(request)
-    tenancy.caller.require("observe")
+    tenancy = await tenancy_of(request, "observe")
     if tenant not in (None, tenancy.name):
         raise RefusalError(403, f"this caller belongs to the tenant {tenancy.name}")
     agent = await tenancy.agent(name)
