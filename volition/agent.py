@@ -19,6 +19,7 @@ from volition_shared.agentfile.definitions import as_text, check
 from volition_shared.agentfile.warnings import warnings
 from volition_shared.problems import DefinitionError, Problem, unknown_name
 from volition_shared.program import Program
+from volition_shared.source_specs import all_mappings
 
 
 class _Representer(RoundTripRepresenter):
@@ -126,10 +127,9 @@ class Agent:
         for name in params or ():
             if name not in definition.params:
                 raise AgentError(unknown_name("parameter", name, definition.params))
-        for source in definition.sources.values():
-            for mapping in source if isinstance(source, list) else [source]:
-                if mapping.poll and (local := mapping.poll.local) and local.path:
-                    local.path = str(self.folder / local.path)
+        for _, mapping in all_mappings(definition):
+            if mapping.poll and (local := mapping.poll.local) and local.path:
+                local.path = str(self.folder / local.path)
         try:
             return Deploy(
                 as_text(definition), json.loads(as_text(dict(params or {}))), self._python()

@@ -20,6 +20,7 @@ from volition_contracts.ring.commands import Deploy, PythonFile
 from volition_shared import secrets
 from volition_shared.problems import KeyPath, Problem
 from volition_shared.settings import Settings
+from volition_shared.source_specs import all_mappings
 
 _FOR_TENANT = re.compile(r"([A-Za-z0-9_-]{1,64})=(.*)")
 _Check = tuple[KeyPath, Callable[[], None]]
@@ -106,12 +107,8 @@ def refusals(deploy: Deploy, tenant: str, settings: Settings) -> list[Problem]:
     checks: list[_Check] = []
     if deploy.python is not None:
         checks.append((("python",), partial(allowed.python, deploy.python)))
-    for name, declared in definition.sources.items():
-        if isinstance(declared, list):
-            for index, source in enumerate(declared):
-                checks += _source_checks(("sources", name, index), source, allowed)
-        else:
-            checks += _source_checks(("sources", name), declared, allowed)
+    for path, mapping in all_mappings(definition):
+        checks += _source_checks(path, mapping, allowed)
     return [*_failing(checks), *action_refusals(definition.actions, allowed)]
 
 

@@ -12,6 +12,7 @@ from volition_contracts.definition.fields import Secret
 from volition_contracts.definition.sources import WebhookSpec
 from volition_contracts.names import Json
 from volition_shared.secrets import reveal
+from volition_shared.source_specs import mappings_of
 
 _SIGNATURE = "x-hub-signature-256"
 _EVENT = "x-github-event"
@@ -24,8 +25,7 @@ class SignatureError(ValueError):
 
 def webhook_of(definition: Definition, source: str) -> WebhookSpec | None:
     """The signature that a source demands. One mapping's demand holds for the whole list."""
-    found = definition.sources.get(source, [])
-    mappings = found if isinstance(found, list) else [found]
+    mappings = mappings_of(definition, source)
     return next((mapping.webhook for mapping in mappings if mapping.webhook), None)
 
 

@@ -128,3 +128,10 @@ def test_an_event_that_cannot_be_read_is_named_and_spoils_no_other(lines, words)
 def test_a_calendar_that_is_cut_short_is_refused():
     with pytest.raises(ValueError, match="not a whole calendar"):
         read_calendar(calendar(event("DTSTART:20260105T090000Z"))[:-20])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_calendar_saved_in_a_wide_encoding_is_read(encoding):
+    event = "BEGIN:VEVENT\nUID:a\nSUMMARY:Café\nDTSTART:20260105T100000Z\nEND:VEVENT\n"
+    agenda = read_calendar(f"BEGIN:VCALENDAR\n{event}END:VCALENDAR\n".encode(encoding))
+    assert [it["summary"] for it in agenda.occurrences] == ["Café"]

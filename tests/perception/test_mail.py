@@ -140,3 +140,9 @@ def test_a_garbled_mail_is_read_if_it_can_be_and_otherwise_refused():
     assert read_mail(b"From: a@b.example\nContent-Type: multipart/mixed\n\nHi")["text"] == "Hi"
     with pytest.raises(ValueError, match="garbled"):
         read_mail(b"From: a@b.example\nTo: " + b"(" * 5000)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_mail_saved_in_a_wide_encoding_is_read(encoding):
+    mail = read_mail("From: zoe@example.com\nSubject: Grüße\n\nDanke schön".encode(encoding))
+    assert (mail["subject"], mail["text"]) == ("Grüße", "Danke schön")

@@ -3,7 +3,6 @@
 Nothing here recurses or copies an alias, so neither depth nor an alias bomb can do harm.
 """
 
-import codecs
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -17,6 +16,7 @@ from volition_contracts.names import Json
 from volition_shared.agentfile import syntax
 from volition_shared.agentfile.documents import Document, FileError, Node, describe, place
 from volition_shared.agentfile.scalars import plain_value, whole_characters
+from volition_shared.byte_order import marked_encoding
 from volition_shared.problems import unknown_name
 
 DEPTH = 64
@@ -25,12 +25,6 @@ TOO_DEEP = f"nested deeper than the limit of {DEPTH} levels"
 _CORE_TAGS = {
     f"tag:yaml.org,2002:{t}" for t in ("str", "int", "float", "bool", "null", "map", "seq")
 }
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_yaml(path: str | Path) -> Document:
@@ -80,7 +74,7 @@ def parse_documents(text: str, name: str) -> list[Document]:
 
 
 def _decode(name: str, raw: bytes) -> str:
-    encoding = next((encoding for mark, encoding in _MARKS if raw.startswith(mark)), "utf-8")
+    encoding = marked_encoding(raw) or "utf-8"
     if encoding == "utf-8" and raw[:2].count(0) == 1:
         encoding = "utf-16-le" if raw[0] else "utf-16-be"
     try:

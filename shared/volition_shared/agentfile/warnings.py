@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import pairwise
 
-from volition_contracts.definition import Definition, SourceSpec
+from volition_contracts.definition import Definition
 from volition_contracts.definition.fields import Spec
 from volition_contracts.definition.plans import FailStep
 from volition_shared.problems import KeyPath, Problem
 from volition_shared.program import Program
 from volition_shared.program.beliefs import split_name
+from volition_shared.source_specs import all_mappings
 
 
 def warnings(program: Program, *, model: bool) -> list[Problem]:
@@ -47,17 +48,9 @@ def _unused_actions(program: Program) -> Iterator[Problem]:
             yield _at(("actions", name), f"no plan uses action {name}")
 
 
-def _mappings(definition: Definition) -> Iterator[tuple[KeyPath, SourceSpec]]:
-    for name, source in definition.sources.items():
-        if isinstance(source, list):
-            yield from ((("sources", name, n), mapping) for n, mapping in enumerate(source))
-        else:
-            yield ("sources", name), source
-
-
 def _empty_keys(definition: Definition) -> Iterator[Problem]:
     """A `guard:` with nothing after it would otherwise pass for no guard."""
-    entries: list[tuple[KeyPath, Spec]] = [*_mappings(definition)]
+    entries: list[tuple[KeyPath, Spec]] = [*all_mappings(definition)]
     for section in ("beliefs", "goals", "plans", "actions"):
         entries += [((section, name), spec) for name, spec in getattr(definition, section).items()]
     for path, spec in entries:
@@ -71,7 +64,7 @@ def _misspelt_facts(definition: Definition) -> Iterator[Problem]:
     """Undeclared facts are kept, so only one that is near a belief which nothing feeds is named."""
     facts = [
         ((*path, "facts", predicate), (mapping.subject or "").partition(":")[0], predicate)
-        for path, mapping in _mappings(definition)
+        for path, mapping in all_mappings(definition)
         for predicate in mapping.facts
     ]
     fed = {(kind, predicate) for _, kind, predicate in facts}
@@ -94,7 +87,7 @@ def _alike(one: str, other: str) -> bool:
 
 def _needing_a_model(definition: Definition) -> Iterator[Problem]:
     without = "no model is configured (VOLITION_MODEL), so"
-    for path, mapping in _mappings(definition):
+    for path, mapping in all_mappings(definition):
         if mapping.extract:
             yield _at((*path, "extract"), f"{without} `extract` in {path[1]} is skipped")
     for name, goal in definition.goals.items():

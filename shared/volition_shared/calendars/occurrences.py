@@ -1,6 +1,5 @@
 """Expands events, with their recurrences and exceptions, into payloads."""
 
-import codecs
 import hashlib
 import re
 from collections import defaultdict
@@ -13,6 +12,7 @@ import recurring_ical_events
 from icalendar import Calendar, Component, vDDDTypes
 
 from volition_contracts.names import Json, Micros
+from volition_shared.byte_order import narrowed
 from volition_shared.calendars.zones import UNKNOWN, settle_zones
 from volition_shared.clock import DAY, to_datetime, to_iso, to_micros
 
@@ -62,10 +62,8 @@ def read_calendar(
 
 
 def _parse(content: bytes) -> list[Component]:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = content.decode("utf-16", "replace").encode()
     # A fold may fall inside a character, so lines are joined before they are decoded.
-    content = re.sub(rb"\n[ \t]", b"", re.sub(rb"\r+\n?", b"\n", content))
+    content = re.sub(rb"\n[ \t]", b"", re.sub(rb"\r+\n?", b"\n", narrowed(content)))
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:

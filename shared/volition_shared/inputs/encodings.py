@@ -3,17 +3,12 @@
 import codecs
 import re
 
+from volition_shared.byte_order import marked_encoding
 from volition_shared.inputs.rows import Sheet
 
 DAMAGED = re.compile("[\udc80-\udcff]")
 """Stands for a byte that is not UTF-8 in a file that otherwise is. Its row is refused."""
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive; save the sheet as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel or Outlook file; save it as CSV or EML",
@@ -52,9 +47,8 @@ def decode(content: bytes, sheet: Sheet, encoding: str | None = None) -> str:
 
 
 def _marked(content: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
+    if encoding := marked_encoding(content):
+        return encoding
     even, odd = content[0:_SAMPLE:2].count(0), content[1:_SAMPLE:2].count(0)
     if max(even, odd) > min(len(content), _SAMPLE) // 8 + 4 * min(even, odd):
         return "utf-16-be" if even > odd else "utf-16-le"

@@ -1,13 +1,13 @@
 """Saved mail and calendars, as observations."""
 
-from zoneinfo import ZoneInfo
+from datetime import UTC
 
 from volition_contracts.definition import Definition
 from volition_contracts.names import Micros
 from volition_shared.clock import to_iso
 from volition_shared.conversion import read_time
-from volition_shared.inputs.needs import mappings_of
 from volition_shared.inputs.rows import Row, Sheet
+from volition_shared.source_specs import lead_of, mappings_of, zone_of
 
 Window = tuple[Micros | None, Micros | None]
 
@@ -28,11 +28,9 @@ def read_saved_calendar(
 ) -> None:
     """With a window, each occurrence has the time at which a poll would announce it."""
     from volition_shared.calendars import read_calendar
-    from volition_shared.sources import lead_of
 
     mappings = mappings_of(definition, source) if definition else []
-    zones = [each.timezone for each in mappings if each.timezone]
-    zone = ZoneInfo(zones[0] if zones else definition.timezone if definition else "UTC")
+    zone = zone_of(definition, source) if definition else UTC
     lead = lead_of(next((each.poll for each in mappings if each.poll), None))
     start, end = window or (None, None)
     try:
@@ -50,7 +48,5 @@ def read_saved_calendar(
 
 
 def _line_of(uid: str, content: bytes) -> int:
-    return (
-        content.count(b"\n", 0, max(0, content.find(b"UID:" + uid[:60].encode(errors="replace"))))
-        + 1
-    )
+    at = content.find(b"UID:" + uid[:60].encode(errors="replace"))
+    return content.count(b"\n", 0, max(0, at)) + 1

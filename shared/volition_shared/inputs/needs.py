@@ -15,6 +15,7 @@ from volition_shared.inputs.uses import (
     reads_in_template,
     texts_in,
 )
+from volition_shared.source_specs import mappings_of
 
 _BY_TYPE: dict[str | None, Use] = {"number": "number", "time": "time", None: "any"}
 
@@ -34,11 +35,6 @@ class Needs:
     fields: dict[FieldPath, Need] = field(default_factory=dict)
     splits: bool = False
     """A mapping splits the payload itself, so each row reaches it as a list of one."""
-
-
-def mappings_of(definition: Definition, source: str) -> list[SourceSpec]:
-    found = definition.sources.get(source, [])
-    return found if isinstance(found, list) else [found]
 
 
 def find_needs(definition: Definition, source: str) -> Needs:

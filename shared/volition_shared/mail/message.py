@@ -8,6 +8,7 @@ from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
 
 from volition_contracts.names import Json
+from volition_shared.byte_order import narrowed
 from volition_shared.clock import to_iso, to_micros
 from volition_shared.conversion import read_time
 from volition_shared.mail.decoding import decode_words, header, raw_headers
@@ -33,9 +34,7 @@ def read_mail(content: bytes) -> dict[str, Json]:
 
 
 def _parse(content: bytes) -> Message:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = content.decode("utf-16", "replace").encode()
-    message = message_from_bytes(content.removeprefix(codecs.BOM_UTF8).lstrip())
+    message = message_from_bytes(narrowed(content).removeprefix(codecs.BOM_UTF8).lstrip())
     if message.get_content_maintype() == "multipart" and not message.is_multipart():
         message.replace_header("content-type", "text/plain")
     return message

@@ -8,8 +8,10 @@ from volition_contracts.definition import BeliefSpec, Definition
 from volition_contracts.names import Micros
 from volition_shared.clock import Span
 from volition_shared.expressions import Expression
+from volition_shared.expressions.values import kind_of
 from volition_shared.expressions.vocabulary import BUILT_IN_NAMES, BeliefName
 from volition_shared.program.builder import Builder
+from volition_shared.source_specs import all_mappings
 
 
 @dataclass(slots=True)
@@ -33,9 +35,8 @@ def split_name(name: str) -> BeliefName:
 def kinds_of(definition: Definition) -> set[str]:
     """Those that beliefs declare, that sources make, and that `on` goals run for."""
     kinds = {split_name(name)[0] for name in definition.beliefs}
-    for source in definition.sources.values():
-        subjects = [m.subject or "" for m in (source if isinstance(source, list) else [source])]
-        kinds |= {subject.partition(":")[0] for subject in subjects if ":" in subject}
+    subjects = (mapping.subject or "" for _, mapping in all_mappings(definition))
+    kinds |= {kind_of(subject) for subject in subjects if ":" in subject}
     kinds |= {goal.each for goal in definition.goals.values() if goal.each and not goal.kind}
     return {kind for kind in kinds if kind and "{{" not in kind}
 

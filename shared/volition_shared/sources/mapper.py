@@ -10,11 +10,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 
-from volition_contracts.definition.polls import PollSpec
 from volition_contracts.limits import OBSERVATION_FACTS
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.events import Claim, Observed
-from volition_shared.clock import parse_span, to_iso
+from volition_shared.clock import to_iso
 from volition_shared.conversion import quote, read_number, read_time
 from volition_shared.expressions import UNKNOWN, Expression, Scope, Template, as_text
 from volition_shared.observations import Locale, Rejection, check_name, check_time
@@ -206,12 +205,6 @@ def time_of(program: Program, params: dict[str, Json], observation: Json) -> Mic
     It is `None` if there is none that can be read.
     """
     return mapper_of(program).time_of(program.definition.params | params, observation)
-
-
-def lead_of(poll: PollSpec | None) -> Micros:
-    """How long before its start a calendar's occurrence is announced."""
-    given = poll and (poll.lead or (poll.calendar and poll.calendar.lead))
-    return parse_span(given or "15m").nominal
 
 
 def _weight(mapped: Mapped) -> int:

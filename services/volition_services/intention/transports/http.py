@@ -1,15 +1,12 @@
 """`via: http`: one request, whose `Idempotency-Key` is the action's key."""
 
 import json
-import ssl
 import zlib
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from functools import cache
 
 import httpx
 
-from volition_contracts.names import Json, Micros
+from volition_contracts.names import Json
 from volition_services.intention.transports import requests
 from volition_services.intention.transports.call import (
     ActionError,
@@ -20,7 +17,7 @@ from volition_services.intention.transports.call import (
     UntouchedError,
 )
 from volition_services.intention.transports.results import RESULT_BYTES, UnfitResultError, fit
-from volition_shared.clock import DAY, SECOND, to_micros
+from volition_shared.http_clients import authorities, retry_after
 
 _KEPT_HEADERS = ("content-type", "etag", "link", "location")
 _BY_STATUS: dict[int, type[ActionError]] = {
@@ -41,7 +38,7 @@ async def perform(call: Call) -> Json:
     request.extensions["trace"] = claim_once_connected
     # A client for each call: no cookie passes between agents, and no stale connection leaves it
     # in doubt whether a request arrived.
-    async with httpx.AsyncClient(verify=_authorities(), timeout=None) as client:
+    async with httpx.AsyncClient(verify=authorities(), timeout=None) as client:
         try:
             response = await client.send(request, stream=True)
         except httpx.ConnectError as error:
@@ -54,13 +51,8 @@ async def perform(call: Call) -> Json:
     detail = "redirects are not followed" if status // 100 == 3 else text
     raise (_BY_STATUS.get(status) or _BY_CLASS.get(status // 100, FailedError))(
         f"HTTP {status} {response.reason_phrase}".strip() + (f": {detail}" if detail else ""),
-        _retry_after(response.headers.get("retry-after", ""), call.around.now()),
+        retry_after(response, call.around.now()),
     )
-
-
-@cache
-def _authorities() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
 
 
 def _request(call: Call) -> httpx.Request:
@@ -115,14 +107,3 @@ def _result(response: httpx.Response, text: str | None) -> Json:
         with suppress(UnfitResultError):
             return fit(result | {"body": text})
     return result | {"body": None, "truncated": True}
-
-
-def _retry_after(header: str, now: Micros) -> Micros | None:
-    try:
-        wait = round(float(header) * SECOND)
-    except (ValueError, OverflowError):
-        try:
-            wait = to_micros(parsedate_to_datetime(header)) - now
-        except (ValueError, OverflowError):
-            return None
-    return min(max(wait, 0), DAY)

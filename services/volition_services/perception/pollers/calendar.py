@@ -1,7 +1,6 @@
 """`poll: {calendar: …}`: each occurrence once, `lead` before it starts."""
 
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from volition_contracts.ring.intake import Observe
 from volition_services.perception.pollers.attempt import Attempt, PollError
@@ -10,7 +9,7 @@ from volition_services.perception.pollers.http import download
 from volition_services.perception.pollers.rows import digest_of
 from volition_shared.clock import parse_span
 from volition_shared.conversion import read_time
-from volition_shared.sources import lead_of
+from volition_shared.source_specs import lead_of, zone_of
 
 
 def poll(attempt: Attempt) -> Observe:
@@ -21,8 +20,7 @@ def poll(attempt: Attempt) -> Observe:
     lead, now, cursor = lead_of(attempt.spec), attempt.now, attempt.cursor
     checked = cursor.get("checked", attempt.since)
     horizon = now + lead + 2 * parse_span(attempt.spec.every).nominal
-    zones = [it.spec.timezone for it in attempt.program.sources[attempt.source] if it.spec.timezone]
-    zone = ZoneInfo(zones[0]) if zones else attempt.program.zone
+    zone = zone_of(attempt.program.definition, attempt.source)
     content = _content(attempt)
     try:
         agenda = read_calendar(content, checked, horizon, zone)

@@ -1,19 +1,15 @@
 """`poll: {http: …}`: the rows or payload at a URL, when they are new."""
 
-import ssl
-from email.utils import parsedate_to_datetime
-from functools import cache
 from pathlib import PurePosixPath
 
 import httpx
 
 from volition_contracts.definition.polls import CalendarSpec, HttpSpec
 from volition_contracts.limits import HTTP_BODY_BYTES
-from volition_contracts.names import Micros
 from volition_contracts.ring.intake import Observe
 from volition_services.perception.pollers.attempt import Attempt, PollError
 from volition_services.perception.pollers.rows import new_rows
-from volition_shared.clock import SECOND, to_micros
+from volition_shared.http_clients import authorities, retry_after
 
 _MOST_REDIRECTS = 5
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
@@ -50,7 +46,7 @@ def download(
     common = {"user-agent": "volition"} | ({"if-none-match": etag} if etag else {})
     try:
         first = url = httpx.URL(reveal(spec.url or "").replace("webcal://", "https://", 1))
-        with httpx.Client(verify=_authorities(), timeout=attempt.seconds) as client:
+        with httpx.Client(verify=authorities(), timeout=attempt.seconds) as client:
             for _ in range(_MOST_REDIRECTS + 1):
                 attempt.allowed.url(str(url))
                 at_home = (url.scheme, url.netloc) == (first.scheme, first.netloc)
@@ -69,15 +65,10 @@ def download(
     raise PollError(f"there were more than {_MOST_REDIRECTS} redirects")
 
 
-@cache
-def _authorities() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
-
-
 def _body(attempt: Attempt, response: httpx.Response, *, conditional: bool) -> bytes:
     unchanged = conditional and response.status_code == httpx.codes.NOT_MODIFIED
     if not response.is_success and not unchanged:
-        wait = _retry_after(response.headers.get("retry-after", ""), attempt.now)
+        wait = retry_after(response, attempt.now)
         raise PollError(f"HTTP {response.status_code} {response.reason_phrase}", wait)
     content = bytearray()
     for chunk in response.iter_bytes():
@@ -87,12 +78,3 @@ def _body(attempt: Attempt, response: httpx.Response, *, conditional: bool) -> b
         if attempt.seconds_left < 0:
             raise TimeoutError
     return bytes(content)
-
-
-def _retry_after(header: str, now: Micros) -> Micros | None:
-    try:
-        if header.isdigit():
-            return int(header[:9]) * SECOND
-        return max(0, to_micros(parsedate_to_datetime(header)) - now)
-    except (ValueError, OverflowError):
-        return None
