@@ -6,7 +6,7 @@ from tests.perception.harness import START, Intake, deployment, events, fact, fa
 from volition_shared.clock import HOUR
 from volition_shared.conversion import read_time
 from volition_shared.program import Programs
-from volition_shared.sources import time_of
+from volition_shared.sources import Timing
 
 BELIEFS = {"host.cpu": "number", "host.since": "time", "site.up": "bool"}
 CPU = {"subject": "host:{{ data.host }}", "facts": {"cpu": "{{ data.value }}"}}
@@ -142,6 +142,16 @@ def test_the_time_of_an_observation_is_known_before_it_is_sent():
     sources = {"s": EACH | {"time": "{{ item.value }}"}}
     program = Programs().get(deployment(sources=sources, timezone="Europe/Berlin"))
     split = {"type": "s", "data": hosts("2026-01-05 10:00", "2026-01-04", "never")}
-    assert time_of(program, {}, split) == START
-    assert time_of(program, {}, {"time": "2026-01-01"}) == read_time("2025-12-31T23:00Z")
-    assert time_of(program, {}, {"type": "s"}) is None
+    assert Timing(program, {}).of(split) == START
+    assert Timing(program, {}).of({"time": "2026-01-01"}) == read_time("2025-12-31T23:00Z")
+    assert Timing(program, {}).of({"type": "s"}) is None
+
+
+@pytest.mark.parametrize("guard", [{}, {"when": "true"}], ids=["column", "expression"])
+@pytest.mark.parametrize("cell", ["05/01/2026 10:00", 1767603600, "", None])
+def test_a_row_is_replayed_at_the_time_that_its_mapping_gives_it(guard, cell):
+    source = {"time": "{{ data.at }}", "timezone": "Europe/Berlin", "date_order": "dmy", **guard}
+    row = {"type": "s", "time": "2026-01-04", "data": {"at": cell}}
+    (observed,) = events(Intake(sources={"s": source}).observe(row))
+    assert observed.time == (START if cell else read_time("2026-01-03T23:00Z"))
+    assert Timing(Programs().get(deployment(sources={"s": source})), {}).of(row) == observed.time

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import cache
 from itertools import groupby, pairwise
 from typing import Annotated, NamedTuple
@@ -20,7 +21,7 @@ from volition_shared.conversion import read_time
 from volition_shared.inputs import Input, InputError, Unreadable, read_input
 from volition_shared.problems import unknown_name
 from volition_shared.program import Program
-from volition_shared.sources import time_of
+from volition_shared.sources import Timing
 
 LATEST = read_time("9000-01-01")
 """Exports write 9999-12-31 for never, and a clock set to that would run off the calendar."""
@@ -90,12 +91,12 @@ def _is_model_call(item: Json) -> bool:
 def _entries(found: Input, program: Program, params: dict[str, Json]) -> list[_Entry]:
     """A line that has no time arrives with the line before it."""
     entries = [_Entry(None, row.origin, row) for row in found.unreadable]
-    last = None
+    timing, last = Timing(program, params), None
     for item, origin in zip(found.items, found.origins, strict=True):
         if _is_model_call(item):
             continue
         try:
-            at, content = _arrival(item, program, params)
+            at, content = _arrival(item, program.zone, timing)
             if at is not None and at > LATEST:
                 raise ValueError("its time is past the year 9000")
         except ValueError as error:
@@ -106,17 +107,17 @@ def _entries(found: Input, program: Program, params: dict[str, Json]) -> list[_E
     return entries
 
 
-def _arrival(item: Json, program: Program, params: dict[str, Json]) -> tuple[Micros | None, Json]:
+def _arrival(item: Json, zone: tzinfo, timing: Timing) -> tuple[Micros | None, Json]:
     if not isinstance(item, dict):
         return None, item
     received = item.pop("received", None)
     try:
-        at = None if received in (None, "") else read_time(received, program.zone)
+        at = None if received in (None, "") else read_time(received, zone)
     except ValueError as error:
         raise ValueError(f"its `received` {error}") from None
     if item.keys() == {"command"}:
         return at, _command(item["command"])
-    return time_of(program, params, item) if at is None else at, item
+    return timing.of(item) if at is None else at, item
 
 
 @cache

@@ -6,19 +6,17 @@ from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
 from volition_contracts.names import Micros
-from volition_shared.clock import to_micros
+from volition_shared.clock import to_datetime, to_micros
 from volition_shared.conversion.quoting import quote
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
 
 _EARLIEST = to_micros(datetime(1, 1, 3, tzinfo=UTC))
 _LATEST = to_micros(datetime(9999, 12, 31, 23, 59, 59, 999_999, tzinfo=UTC))
+_WALL_ZERO = to_datetime(0).replace(tzinfo=None)
 _LONGEST = 100
-_ISO = re.compile(r"\d{4}(?:-\d\d-\d\d(?:$|[T ]\d\d:)|-W|\d{4}T)", re.ASCII)
+_ISO = re.compile(r"\d\d\d\d(?:-\d\d-\d\d(?:[T ]\d\d:|$)|-W|\d{4}T)", re.ASCII)
 _EPOCH = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d\d?)?", re.ASCII)
-_MICROSECOND = timedelta(microseconds=1)
-_NAIVE_EPOCH = datetime.fromisoformat("1970-01-01")
-_USUAL = re.compile(r"\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d))?")
 _CLOCK = re.compile(
     r"(?:(?<=\d)[t:]|\b)(?<![+-])(?P<hour>\d\d?)(?=:\d\d| ?[ap]\.?m\b)"
@@ -82,10 +80,10 @@ class AmbiguousDateError(ValueError):
 def read_time(value: object, zone: tzinfo = UTC, date_order: DateOrder | None = None) -> Micros:
     """A time without a zone of its own is in `zone`. Digits past the microsecond are dropped."""
     try:
-        if type(value) is str and _USUAL.fullmatch(value):
-            result = _in_zone(datetime.fromisoformat(value), zone)
+        if isinstance(value, str) and len(value) <= _LONGEST:
+            result = _from_text(value.strip(), zone, date_order)
         else:
-            result = _read(value, zone, date_order)
+            result = _from_value(value, zone)
     except AmbiguousDateError:
         raise AmbiguousDateError(
             f"{quote(value)} could be day/month or month/day; "
@@ -98,10 +96,8 @@ def read_time(value: object, zone: tzinfo = UTC, date_order: DateOrder | None = 
     return result
 
 
-def _read(value: object, zone: tzinfo, order: DateOrder | None) -> Micros:
+def _from_value(value: object, zone: tzinfo) -> Micros:
     match value:
-        case str() if len(value) <= _LONGEST:
-            return _from_text(value.strip(), zone, order)
         case datetime():
             return _in_zone(value, zone)
         case date():
@@ -113,7 +109,8 @@ def _read(value: object, zone: tzinfo, order: DateOrder | None) -> Micros:
 
 def _in_zone(moment: datetime, zone: tzinfo) -> Micros:
     if moment.tzinfo is None and (offset := zone.utcoffset(moment)) is not None:
-        return (moment - _NAIVE_EPOCH - offset) // _MICROSECOND
+        # Four times as fast as `replace(tzinfo=zone)`, and a replay does it twice for each row.
+        return (moment - _WALL_ZERO - offset) // timedelta.resolution
     return to_micros(moment)
 
 

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 from pydantic_core import to_json
 
 from volition_contracts.limits import OBSERVATION_FACTS
-from volition_contracts.names import Json, Micros
+from volition_contracts.names import Json
 from volition_contracts.ring.events import Claim, Observed
 from volition_shared.clock import to_iso
-from volition_shared.conversion import quote, read_number, read_time
+from volition_shared.conversion import quote, read_number
 from volition_shared.expressions import UNKNOWN, Expression, Scope, Template, as_text
 from volition_shared.observations import Locale, Rejection, check_name, check_time
 from volition_shared.program import Program
@@ -50,10 +50,9 @@ class Mapper:
         self.locale = Locale(program.zone)
         self.locales: dict[str, Locale] = {}
         """By source, for an observation's own `time` and facts."""
-        self._groups: dict[str, dict[str, list[tuple[Mapping, Locale]]]] = {}
+        self.groups: dict[str, dict[str, list[tuple[Mapping, Locale]]]] = {}
+        """By source and `split`."""
         self._read_event: set[str] = set()
-        self._time_columns: dict[str, tuple[str, Locale]] = {}
-        """Of the sources whose time is simply one field of the row."""
         for name, mappings in program.sources.items():
             for mapping in mappings:
                 spec = mapping.spec
@@ -62,14 +61,10 @@ class Mapper:
                 zone = ZoneInfo(spec.timezone) if spec.timezone else program.zone
                 locale = Locale(zone, spec.date_order, spec.decimal_mark)
                 self.locales.setdefault(name, locale)
-                group = self._groups.setdefault(name, {}).setdefault(spec.split or "", [])
+                group = self.groups.setdefault(name, {}).setdefault(spec.split or "", [])
                 group.append((mapping, locale))
                 if ("event",) in mapping.uses.paths:
                     self._read_event.add(name)
-                path = mapping.time.whole.path if mapping.time and mapping.time.whole else None
-                alone = len(mappings) == 1 and not (spec.when or spec.split)
-                if alone and path and len(path) == 2 and path[0] == "data":
-                    self._time_columns[name] = path[1], locale
 
     def map(self, sent: Observed, scope: Scope, allowance: Allowance | None = None) -> list[Mapped]:
         """Empty if every `when` is false. Raises `Rejection` if `sent` is at fault as a whole.
@@ -79,7 +74,7 @@ class Mapper:
         name = sent.type or ""
         if sent.facts:
             conform(sent.facts, self.program, self.locales.get(name, self.locale))
-        groups = self._groups.get(name)
+        groups = self.groups.get(name)
         if groups is None:
             return [Mapped(events=[sent])]
         names: dict[str, Json] = {
@@ -90,7 +85,7 @@ class Mapper:
         listless = None
         for split, group in groups.items():
             scope.names, names["item"] = names, UNKNOWN
-            items = _items(group, scope) if split else [sent.data]
+            items = split_items(group, scope) if split else [sent.data]
             if items is None:
                 listless = split
             multiplies = len(items or ()) > 1
@@ -113,31 +108,6 @@ class Mapper:
         if listless and not made:
             raise Rejection("unmapped", f"`split: {listless}` of source {name} gives no list")
         return made
-
-    def time_of(self, params: dict[str, Json], observation: Json) -> Micros | None:
-        """It evaluates only what bears on the time, since a replay asks this of every row."""
-        if not isinstance(observation, dict):
-            return None
-        name, data = observation.get("type"), observation.get("data")
-        name = name if isinstance(name, str) else ""
-        if name in self._time_columns and type(data) is dict:
-            column, locale = self._time_columns[name]
-            if type(cell := data.get(column)) is str and (time := _time(cell, locale)) is not None:
-                return time
-        own = _time(observation.get("time"), self.locales.get(name, self.locale))
-        names = {"data": data, "event": observation}
-        scope = Scope(own or 0, params, names)
-        times = []
-        for split, group in self._groups.get(name, {}).items():
-            scope.names = names | {"item": UNKNOWN}
-            for item in (_items(group, scope) or ()) if split else [data]:
-                scope.names = names | {"item": item}
-                times += [
-                    _time(it.time.render(scope, strict=True), locale)
-                    for it, locale in group
-                    if it.time and (it.when is None or it.when.truth(scope))
-                ]
-        return max((time for time in times if time is not None), default=own)
 
     def _apply(
         self, mapping: Mapping, locale: Locale, sent: Observed, data: Json, scope: Scope, to: Mapped
@@ -199,14 +169,6 @@ def mapper_of(program: Program) -> Mapper:
     return Mapper(program)
 
 
-def time_of(program: Program, params: dict[str, Json], observation: Json) -> Micros | None:
-    """The time that an observation or its mapping gives; with `split`, the latest item's.
-
-    It is `None` if there is none that can be read.
-    """
-    return mapper_of(program).time_of(program.definition.params | params, observation)
-
-
 def _weight(mapped: Mapped) -> int:
     held = [[event.data, *(fact.value for fact in event.facts)] for event in mapped.events]
     read = sum(len(text) for _, text in mapped.readings)
@@ -223,7 +185,7 @@ def _event(sent: Observed) -> dict[str, Json]:
     return {name: getattr(sent, name) for name in names} | {"time": to_iso(sent.time)}
 
 
-def _items(group: list[tuple[Mapping, Locale]], scope: Scope) -> list[Json] | None:
+def split_items(group: list[tuple[Mapping, Locale]], scope: Scope) -> list[Json] | None:
     """`None` where a mapping wants this payload, and it holds no list."""
     wanted = any(
         not it.when or ("item",) in it.when.uses.paths or it.when.truth(scope) for it, _ in group
@@ -259,13 +221,6 @@ def _name(template: Template, key: str, scope: Scope) -> str:
         else:
             pieces.append(part)
     return check_name("".join(pieces), f"its {key}")
-
-
-def _time(value: Json, locale: Locale) -> Micros | None:
-    try:
-        return None if _is_blank(value) else read_time(value, locale.zone, locale.date_order)
-    except ValueError:
-        return None
 
 
 def _priority(value: Json) -> int | None:
