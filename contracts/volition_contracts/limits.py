@@ -8,6 +8,8 @@ REQUEST_MEMBERS = 500_000
 REQUEST_REJECTIONS = 10_000
 """Past this many in one request, rejections are kept in lists and announced once."""
 REQUEST_SPLIT_BYTES = 64 * 1024 * 1024
+POLL_ROWS = 25_000
+"""Past this many new rows, a poll leaves the rest to the next, which follows at once."""
 SET_BYTES = 1024 * 1024
 AGENT_FILE_BYTES = 1024 * 1024
 EXPRESSION_CHARACTERS = 2_000

@@ -4,6 +4,7 @@ import pytest
 
 from tests.perception.harness import START, Polling, rejections
 from volition_services.perception.pollers import file
+from volition_services.perception.pollers import rows as taking
 from volition_shared.clock import MINUTE, to_iso
 
 CALENDAR = """BEGIN:VCALENDAR
@@ -47,7 +48,7 @@ async def test_only_rows_that_are_new_or_changed_are_observed(tmp_path):
 
 
 async def test_a_log_may_repeat_a_line_and_grow_past_what_a_cursor_can_list(tmp_path, monkeypatch):
-    monkeypatch.setattr(file, "MOST_ROWS", 2)
+    monkeypatch.setattr(taking, "_LISTED", 2)
     path = tmp_path / "log.jsonl"
     agent = Polling({"file": str(path)})
     save(path, rows(1, 2, 3))

@@ -6,7 +6,7 @@ from volition_contracts.ring.intake import Observe
 from volition_services.perception.pollers.attempt import Attempt, PollError
 from volition_services.perception.pollers.file import read_file
 from volition_services.perception.pollers.http import download
-from volition_services.perception.pollers.rows import digest_of
+from volition_services.perception.pollers.marks import digest_of
 from volition_shared.clock import parse_span
 from volition_shared.conversion import read_time
 from volition_shared.source_specs import lead_of, zone_of

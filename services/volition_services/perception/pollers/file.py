@@ -4,10 +4,10 @@ import time
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from volition_contracts.names import Json
 from volition_contracts.ring.intake import Observe
 from volition_services.perception.pollers.attempt import Attempt, PollError
-from volition_services.perception.pollers.rows import MOST_ROWS, digest_of, new_rows, rows_kept
+from volition_services.perception.pollers.marks import digest_of
+from volition_services.perception.pollers.rows import Haul, Record
 from volition_shared.inputs import InputError
 
 _MOST_FILES = 1_000
@@ -19,31 +19,22 @@ def poll(attempt: Attempt) -> Observe:
     assert attempt.spec.file is not None
     pattern = Path(attempt.spec.file.path).expanduser()
     several = any(sign in pattern.name for sign in "*?")
-    before: dict[str, Json] = {} if attempt.spec.repeat else attempt.cursor
-    known = {record.get("digest"): record for record in before.values()}
-    origins: list[str] = []
-    found, records, room = Observe([], origins), {}, MOST_ROWS
+    haul = Haul(attempt)
+    by_content = {record.get("digest"): record for record in haul.before.values()}
     for path in _matches(attempt, pattern) if several else [pattern]:
         content, settled = read_file(attempt, path)
         # A file that was only renamed is known by its content.
-        old = known.get(digest_of(content)) or before.get(path.name, {})
+        old = by_content.get(digest_of(content)) or haul.before.get(path.name, {})
         try:
             if settled:
-                rows = new_rows(attempt, content, path.name, old, room=room)
+                haul.take(path.name, content, old)
             else:
-                rows = _while_written(attempt, content, path.name, old, room)
+                _take_while_written(haul, path.name, content, old)
         except InputError as error:
             if not several:
                 raise
-            refused = [(path.name, str(error), "")]
-            rows = Observe([], [], refused, cursor=old | {"digest": digest_of(content)})
-        found.items += rows.items
-        origins += rows.origins or ()
-        found.unreadable += rows.unreadable
-        records[path.name] = rows.cursor
-        room -= rows_kept(rows.cursor)
-    found.cursor = {} if attempt.spec.repeat else records
-    return found
+            haul.pass_over(path.name, content, old, str(error))
+    return haul.answer()
 
 
 def read_file(attempt: Attempt, path: Path) -> tuple[bytes, bool]:
@@ -76,14 +67,9 @@ def _matches(attempt: Attempt, pattern: Path) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-def _while_written(
-    attempt: Attempt, content: bytes, name: str, old: dict[str, Json], room: int
-) -> Observe:
+def _take_while_written(haul: Haul, name: str, content: bytes, old: Record) -> None:
     """A log never rests, so whole lines that were added are taken. Anything else waits."""
-    unchanged = Observe([], [], cursor=old)
     try:
-        rows = new_rows(attempt, content[: content.rfind(b"\n") + 1], name, old, room=room)
+        haul.take(name, content[: content.rfind(b"\n") + 1], old, only_appended=True)
     except InputError:
-        return unchanged
-    count, had = (record.get("rows", [0])[0] for record in (rows.cursor, old))
-    return rows if count == had + len(rows.items) and rows.items else unchanged
+        haul.keep(name, old)

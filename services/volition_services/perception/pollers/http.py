@@ -8,7 +8,7 @@ from volition_contracts.definition.polls import CalendarSpec, HttpSpec
 from volition_contracts.limits import HTTP_BODY_BYTES
 from volition_contracts.ring.intake import Observe
 from volition_services.perception.pollers.attempt import Attempt, PollError
-from volition_services.perception.pollers.rows import new_rows
+from volition_services.perception.pollers.rows import Haul
 from volition_shared.http_clients import authorities, retry_after
 
 _MOST_REDIRECTS = 5
@@ -18,8 +18,8 @@ _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 def poll(attempt: Attempt) -> Observe:
     spec = attempt.spec.http
     assert spec is not None
-    before = {} if attempt.spec.repeat else attempt.cursor
-    response, content = download(attempt, spec, before.get("etag"))
+    etag = None if attempt.spec.repeat else attempt.cursor.get("etag")
+    response, content = download(attempt, spec, etag)
     if response.status_code == httpx.codes.NOT_MODIFIED:
         return Observe([])
     media_type = response.headers.get("content-type")
@@ -28,11 +28,11 @@ def poll(attempt: Attempt) -> Observe:
     # The URL may be a secret, so rows are named after the source.
     suffix = PurePosixPath(response.url.path).suffix.lower()
     name = attempt.source + (suffix if suffix in _SUFFIXES else "")
-    found = new_rows(attempt, content, name, before, media_type=media_type)
+    haul = Haul(attempt)
+    # It has one document, whose name a redirect may change.
+    haul.take(name, content, next(iter(haul.before.values()), {}), media_type=media_type)
     etag = response.headers.get("etag", "")
-    kept = {} if attempt.spec.repeat else found.cursor | {"etag": etag if len(etag) < 200 else ""}
-    found.cursor = kept
-    return found
+    return haul.answer(etag=etag if len(etag) < 200 else "")
 
 
 def download(

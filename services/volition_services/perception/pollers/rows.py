@@ -1,73 +1,106 @@
-"""Tells which rows of a document are new, from a record of it that fits in a cursor."""
+"""The new rows that one poll takes, of one document or several.
 
-import base64
-import hashlib
-import json
-from collections import Counter
-from collections.abc import Sequence
+An agent holds all of a poll's rows in memory together, so a poll takes only so many, and asks for
+the next to follow at once. A document's *record* says where that one goes on: its `digest`, the
+marks of its `rows` and of those that were `refused`, and how many are still `waiting`.
+"""
 
-from volition_contracts.names import Json
+from typing import TypeAlias
+
+from volition_contracts.limits import POLL_ROWS, REQUEST_MEMBERS
+from volition_contracts.names import Json, Micros
 from volition_contracts.ring.intake import Observe
 from volition_services.perception.pollers.attempt import Attempt
+from volition_services.perception.pollers.marks import Marks, compare, digest_of
+from volition_shared.clock import MINUTE
 from volition_shared.inputs import read_input
 
-MOST_ROWS = 30_000
+Record: TypeAlias = dict[str, Json]
+
+_LISTED = 30_000
 """A cursor travels in one message. Past this many rows, it can tell only what was appended."""
-_WIDTH = 8
+_REFUSALS_LISTED = 100
 
 
-def new_rows(
-    attempt: Attempt,
-    content: bytes,
-    name: str,
-    before: dict[str, Json],
-    *,
-    media_type: str | None = None,
-    room: int = MOST_ROWS,
-) -> Observe:
-    """Its `cursor` is the record to give as `before` next time. Raises `InputError`."""
-    digest = digest_of(content)
-    # A writer that replaces a file empties it first.
-    if digest == before.get("digest") or not content.strip():
-        return Observe([], [], cursor=before)
-    read = read_input(
-        content, name, media_type=media_type, program=attempt.program, source=attempt.source
-    )
-    fresh, rows = _compare(read.items, before.get("rows"), room)
-    spoilt, refused = _compare([it[1:] for it in read.unreadable], before.get("refused"), 100)
-    return Observe(
-        [read.items[index] for index in fresh],
-        [read.origins[index] for index in fresh],
-        [(it.origin, it.reason, it.text) for it in (read.unreadable[index] for index in spoilt)],
-        cursor={"digest": digest, "rows": rows} | ({"refused": refused} if read.unreadable else {}),
-    )
+class Haul:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self._items: list[Json] = []
+        self._origins: list[str] = []
+        self._unreadable: list[tuple[str, str, str]] = []
+        self._room = _LISTED
+        self._wake: Micros | None = None
+        afresh = attempt.spec.repeat and "wake" not in attempt.cursor
+        self.before: dict[str, Record] = {} if afresh else attempt.cursor.get("documents", {})
+        """By name. With `repeat`, a record lasts only until every row has been taken."""
+        self._after: dict[str, Record] = {}
 
+    def take(
+        self,
+        name: str,
+        content: bytes,
+        old: Record,
+        *,
+        media_type: str | None = None,
+        only_appended: bool = False,
+    ) -> None:
+        """Raises `InputError`."""
+        digest, most = digest_of(content), POLL_ROWS - len(self._items) - len(self._unreadable)
+        # A writer that replaces a file empties it first.
+        if (digest == old.get("digest") and not old.get("waiting")) or not content.strip():
+            return self.keep(name, old)
+        if most <= 0:
+            self._come_back()
+            return self.keep(name, old)
+        read = read_input(
+            content,
+            name,
+            media_type=media_type,
+            program=self._attempt.program,
+            source=self._attempt.source,
+            most_rows=REQUEST_MEMBERS,
+        )
+        rows = compare(read.items, Marks(*old.get("rows", ())), most=most, room=self._room)
+        if only_appended and (rows.rewritten or not rows.taken):
+            return self.keep(name, old)
+        faults = [row[1:] for row in read.unreadable]
+        refused = compare(faults, Marks(*old.get("refused", ())), most=most, room=_REFUSALS_LISTED)
+        self._items += [read.items[at] for at in rows.taken]
+        self._origins += [read.origins[at] for at in rows.taken]
+        self._unreadable += [read.unreadable[at] for at in refused.taken]
+        overtaken = rows.rewritten and old.get("waiting")
+        if overtaken:
+            waited = f"{old['waiting']:,} of its rows waited for the next poll"
+            self._refuse(name, f"it was rewritten while {waited}; any that are gone were missed")
+        record: Record = {"digest": digest, "rows": list(rows.marks)}
+        if faults:
+            record["refused"] = list(refused.marks)
+        if waiting := rows.waiting + refused.waiting:
+            record["waiting"] = waiting
+            # One that differs at every look would otherwise be fetched without a pause.
+            self._come_back(MINUTE if overtaken else 0)
+        return self.keep(name, record)
 
-def digest_of(content: bytes) -> str:
-    return hashlib.blake2b(content, digest_size=9).hexdigest()
+    def pass_over(self, name: str, content: bytes, old: Record, reason: str) -> None:
+        """Reject a whole document, once for as long as it stays the same."""
+        self._refuse(name, reason)
+        self.keep(name, old | {"digest": digest_of(content), "waiting": 0})
 
+    def keep(self, name: str, record: Record) -> None:
+        self._after[name] = record
+        self._room -= Marks(*record.get("rows", ())).listed
 
-def rows_kept(record: dict[str, Json]) -> int:
-    return len(record["rows"][2]) // _WIDTH if "rows" in record else 0
+    def answer(self, **more: Json) -> Observe:
+        """`more` goes into the cursor once no row is left waiting."""
+        cursor: dict[str, Json] = {"documents": self._after}
+        if self._wake is not None:
+            cursor["wake"] = self._wake
+        else:
+            cursor = {} if self._attempt.spec.repeat else cursor | more
+        return Observe(self._items, self._origins, self._unreadable, cursor=cursor)
 
+    def _refuse(self, name: str, reason: str) -> None:
+        self._unreadable.append((name, reason, ""))
 
-def _compare(rows: Sequence[Json], before: Json, room: int) -> tuple[list[int], Json]:
-    """A record is how many rows there were, a digest of them all, and if they fit one of each."""
-    marks = [_mark(row) for row in rows]
-    whole = "".join(marks)
-    record = [len(marks), digest_of(whole.encode()), whole if len(marks) <= room else ""]
-    count, digest, each = before or (0, "", "")
-    if digest_of(whole[: count * _WIDTH].encode()) == digest:
-        return list(range(count, len(marks))), record
-    old = Counter(each[start : start + _WIDTH] for start in range(0, len(each), _WIDTH))
-    fresh = []
-    for index, mark in enumerate(marks):
-        old[mark] -= 1
-        if old[mark] < 0:
-            fresh.append(index)
-    return fresh, record
-
-
-def _mark(row: Json) -> str:
-    text = json.dumps(row, sort_keys=True).encode()
-    return base64.b64encode(hashlib.blake2b(text, digest_size=6).digest()).decode()
+    def _come_back(self, pause: Micros = 0) -> None:
+        self._wake = max(self._wake or 0, self._attempt.now + pause)
