@@ -14,7 +14,7 @@ from urllib.parse import quote, quote_plus
 
 from pydantic import BaseModel
 
-from volition_contracts.definition.fields import Secret
+from volition_contracts.definition.fields import SECRET_PATTERN, Secret
 from volition_contracts.names import Json
 from volition_shared.problems import KeyPath
 
@@ -48,7 +48,7 @@ def as_secret(value: object) -> Secret | None:
         return value
     if isinstance(value, dict) and len(value) == 1 and isinstance(value.get("secret"), str):
         name = value["secret"]
-        return Secret(secret=name) if re.fullmatch(r"[A-Za-z0-9_]{1,64}", name) else None
+        return Secret(secret=name) if re.fullmatch(SECRET_PATTERN, name) else None
     return None
 
 

@@ -24,7 +24,7 @@ from volition_shared.model.adviser import Adviser
 from volition_shared.model.calls import recorded_calls
 from volition_shared.problems import unknown_name
 from volition_shared.program import Programs
-from volition_shared.program.beliefs import split_name
+from volition_shared.program.beliefs import declared_name, split_name
 from volition_shared.service import Surroundings, UnavailableError
 from volition_shared.settings import Settings
 from volition_shared.store.memory import MemoryStore
@@ -59,7 +59,7 @@ class CaseFile(BaseModel):
                     raise ValueError(f"{case.name}: {unknown_name('belief', name, self.beliefs)}")
             for key, value in case.facts.items():
                 subject, predicate = split_name(key)
-                name = f"{subject.partition(':')[0]}.{predicate}"
+                name = declared_name(subject, predicate)
                 if name not in case.extract:
                     raise ValueError(f"{case.name}: {key} is not among the beliefs to `extract`")
                 plain = value.isoformat() if hasattr(value, "isoformat") else value

@@ -11,14 +11,11 @@ from volition_contracts.names import Json
 from volition_shared.inputs import Input
 from volition_shared.problems import unknown_name
 from volition_shared.program import Program
+from volition_shared.program.beliefs import declared_name
 
 _REVIEWED = ("opportunity_", "problem_", "risk_")
 _MOST_WARNINGS = 10
 _MOST_NAMES = 1_000
-
-
-def types_heard(program: Program) -> set[str]:
-    return {*program.sources, *program.started_on, *program.awaited}
 
 
 def unheard(found: Input, program: Program) -> list[str]:
@@ -43,11 +40,11 @@ def _beliefs_named(facts: list[Json], shared_subject: Json) -> Iterator[str]:
         if isinstance(fact, dict):
             subject, predicate = fact.get("subject") or shared_subject, fact.get("predicate")
             if isinstance(subject, str) and isinstance(predicate, str):
-                yield f"{subject.partition(':')[0]}.{predicate}"[:200]
+                yield declared_name(subject, predicate)[:200]
 
 
 def _stray_types(types: dict[str, list[str]], program: Program) -> Iterator[str]:
-    heard = types_heard(program)
+    heard = program.heard
     for name, origins in types.items():
         if name not in heard and not (program.definition.review and name.startswith(_REVIEWED)):
             these, stray = (

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, TypeAdapter, ValidationError
 
 from volition.cli.arguments import InputFile
-from volition.replay.hearing import types_heard, unheard
+from volition.replay.hearing import unheard
 from volition.replay.outcome import counted
 from volition.simulation import DEFAULT_START
 from volition_contracts.names import Json, Micros
@@ -66,8 +66,8 @@ def record(
     calls: list[Json] = []
     seen: dict[str, str] = {}
     for name, content, source in files:
-        if source is not None and source not in types_heard(program):
-            raise InputError(f"{name}: {unknown_name('source', source, types_heard(program))}")
+        if source is not None and source not in program.heard:
+            raise InputError(f"{name}: {unknown_name('source', source, program.heard)}")
         window = (period.start, period.end)
         found = read_input(
             content, name, program=program, source=source, encoding=encoding, window=window

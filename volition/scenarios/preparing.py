@@ -1,11 +1,10 @@
 """Checks a scenario against its agents, and turns it into what a simulation takes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from volition.agent import Agent, AgentError
 from volition.scenarios.comparing import Calendar
@@ -19,14 +18,15 @@ from volition_shared.agentfile import Document
 from volition_shared.agentfile.shapes import validate
 from volition_shared.clock import to_iso, to_micros
 from volition_shared.problems import DefinitionError, KeyPath, Problem, unknown_name
-from volition_shared.program.steps import all_steps
+from volition_shared.program import Program
+from volition_shared.program.beliefs import declared_name, split_name
 
 
 @dataclass(frozen=True, slots=True)
 class Player:
     path: KeyPath
     part: Part
-    definition: Definition
+    program: Program
     deploy: Deploy
     stubs: dict[str, Stub]
 
@@ -55,15 +55,15 @@ def prepare(document: Document, loaded: dict[Path, Agent]) -> Script:
             faults += [replace(p, path=("stubs", *p.path)) for p in error.problems]
         problems.extend(replace(p, path=(*path, *p.path)) for p in faults)
         deploy = replace(agent.deployment(None if faults else part.params), seed=scenario.seed)
-        return Player(path, part, agent.definition, deploy, stubs)
+        return Player(path, part, agent._program(), deploy, stubs)
 
     main = cast((), scenario)
-    name = main.definition.agent
+    name = main.program.definition.agent
     players = {name: main} | {n: cast(("agents", n), p) for n, p in scenario.agents.items()}
     if name in scenario.agents:
         problems.append(Problem(("agents", name), f"the scenario's own agent is {name}", 0, True))
     start = to_micros(datetime.fromisoformat(scenario.start))
-    calendar = Calendar(start, ZoneInfo(main.definition.timezone))
+    calendar = Calendar(start, main.program.zone)
     times = [calendar.at(arrival.at) for arrival in scenario.observe]
     until = calendar.at(scenario.until) if scenario.until else max(times, default=start)
     instants: dict[Micros, dict[str, list[Json]]] = {}
@@ -97,12 +97,12 @@ def _misspellings(part: Part, definition: Definition) -> Iterator[Problem]:
     for kind in part.expect.keys() - DECISION_TYPES:
         yield Problem(("expect", kind), unknown_name("decision", kind, DECISION_TYPES), 0, True)
     for key, wanted in part.beliefs.items():
-        subject, _, predicate = key.rpartition(".")
-        name = f"{subject.partition(':')[0]}.{predicate}"
+        subject, predicate = split_name(key)
+        name = declared_name(subject, predicate)
         if not subject or not predicate:
             yield Problem(("beliefs", key), "name a belief `subject.predicate`", 0, True)
         # Any other expectation fails by itself, but a misspelt belief really is unknown.
-        elif wanted is None and _near_miss(name, list(definition.beliefs), 0.9):
+        elif wanted is None and _near_miss(name, definition.beliefs, 0.9):
             message = unknown_name("belief", name, definition.beliefs)
             yield Problem(("beliefs", key), message, 0, True)
 
@@ -123,19 +123,12 @@ def _faults(
         and not arrival.facts
         and not players[to].part.expect.get("observation.rejected")
     ):
-        heard = _types_heard(players[to].definition)
+        heard = players[to].program.heard
         if _near_miss(arrival.type, heard, 0.8):
             yield Problem(("type",), unknown_name("type", arrival.type, heard))
 
 
-def _types_heard(definition: Definition) -> list[str]:
-    steps = (step for plan in definition.plans.values() for step in all_steps(plan))
-    awaited = (getattr(step, "wait_for", None) for step in steps)
-    started = (goal.on for goal in definition.goals.values())
-    return [kind for kind in (*definition.sources, *started, *awaited) if kind]
-
-
-def _near_miss(name: str, valid: list[str], likeness: float) -> bool:
+def _near_miss(name: str, valid: Collection[str], likeness: float) -> bool:
     """Undeclared names are allowed, so only one that is close to a declared one is refused."""
     return name not in valid and bool(get_close_matches(name, valid, cutoff=likeness))
 

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+SECRET_PATTERN = r"^[A-Za-z0-9_]{1,64}$"
 DURATION_PATTERN = r"^(\d{1,9}(\.\d+)?(ms|bd|[smhdw]))+$"
 
 
@@ -33,7 +34,7 @@ def _positive(text: str) -> str:
     return text
 
 
-def _literal_as_text(value: object) -> object:
+def literal_as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool | int | float) else value
 
 
@@ -54,7 +55,7 @@ Duration: TypeAlias = Annotated[
 ]
 Period: TypeAlias = Annotated[Duration, AfterValidator(_positive)]
 Expression: TypeAlias = Annotated[
-    str, BeforeValidator(_literal_as_text, json_schema_input_type=str | float | bool)
+    str, BeforeValidator(literal_as_text, json_schema_input_type=str | float | bool)
 ]
 Zone: TypeAlias = Annotated[str, AfterValidator(_zone)]
 Texts: TypeAlias = Annotated[
@@ -65,4 +66,4 @@ Texts: TypeAlias = Annotated[
 class Secret(Spec):
     """A secret's name. Its value is read from `VOLITION_SECRET_<NAME>` when it is used."""
 
-    secret: str = Field(pattern=r"^[A-Za-z0-9_]{1,64}$")
+    secret: str = Field(pattern=SECRET_PATTERN)

@@ -6,22 +6,16 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from volition_contracts.definition.fields import Duration, Period, Secret, Spec
-from volition_contracts.definition.transports import Credential, TextOrSecret, origin
+from volition_contracts.definition.transports import Credential, MailHost, TextOrSecret, origin
 
 PollKind: TypeAlias = Literal["imap", "calendar", "http", "file"]
 _KINDS: tuple[PollKind, ...] = ("imap", "calendar", "http", "file")
 
 
-def _fixed(text: str, what: str) -> str:
-    if "{{" in text:
-        raise ValueError(f"{what} is fixed in the file, and cannot hold {{{{ }}}}")
-    return text
-
-
 class ImapSpec(Spec):
     """A mailbox. It is only read: nothing is marked or moved."""
 
-    host: str = Field(min_length=1)
+    host: MailHost
     port: int | None = Field(default=None, ge=1, le=65535)
     """993 with `implicit`, otherwise 143."""
     username: TextOrSecret
@@ -42,13 +36,6 @@ class ImapSpec(Spec):
     def address(self) -> tuple[str, int]:
         return self.host, self.port or (993 if self.security == "implicit" else 143)
 
-    @field_validator("host")
-    @classmethod
-    def _is_a_host(cls, host: str) -> str:
-        if re.search(r"[\s/@]", _fixed(host, "the mail server")) or host.count(":") == 1:
-            raise ValueError(f"{host!r} is not a host name; the port has a key of its own")
-        return host
-
 
 class _Remote(Spec):
     headers: dict[str, TextOrSecret] = Field(default_factory=dict)
@@ -59,7 +46,9 @@ class _Remote(Spec):
     @classmethod
     def _is_a_url(cls, url: str | Secret | None) -> str | Secret | None:
         if isinstance(url, str):
-            url = re.sub(r"^webcal://", "https://", _fixed(url, "a polled URL"))
+            if "{{" in url:
+                raise ValueError("a polled URL is fixed in the file, and cannot hold {{ }}")
+            url = re.sub(r"^webcal://", "https://", url)
             origin(url)
         return url
 

@@ -4,7 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from volition_contracts.definition.fields import Expression, Spec, Texts, Zone
+from volition_contracts.definition.fields import (
+    SECRET_PATTERN,
+    Expression,
+    Spec,
+    Texts,
+    Zone,
+)
 from volition_contracts.definition.polls import PollSpec
 from volition_contracts.names import Json, Trust
 
@@ -12,7 +18,7 @@ from volition_contracts.names import Json, Trust
 class WebhookSpec(Spec):
     """Take only deliveries that their sender has signed."""
 
-    secret: str = Field(pattern=r"^[A-Za-z0-9_]{1,64}$")
+    secret: str = Field(pattern=SECRET_PATTERN)
     """The name of the shared secret, which is read from `VOLITION_SECRET_<NAME>`."""
     signature: Literal["github"] = "github"
 

@@ -5,9 +5,16 @@ import shlex
 from typing import Annotated, Literal, Self, TypeAlias
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from volition_contracts.definition.fields import Secret, Spec
+from volition_contracts.definition.fields import SECRET_PATTERN, Secret, Spec, literal_as_text
 from volition_contracts.names import Json
 
 Via: TypeAlias = Literal["event", "worker", "python", "http", "email", "mcp", "llm"]
@@ -35,19 +42,15 @@ def _upper(value: object) -> object:
 
 def _words(value: object) -> object:
     if isinstance(value, list):
-        return [_text(word) for word in value]
+        return [literal_as_text(word) for word in value]
     return shlex.split(value) if isinstance(value, str) else value
-
-
-def _text(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool | int | float) else value
 
 
 def _text_or_secret(value: object) -> object:
     """Says in one message what a union would say in two."""
-    value = _text(value)
+    value = literal_as_text(value)
     name = value.get("secret") if isinstance(value, dict) and len(value) == 1 else None
-    if isinstance(value, str | Secret) or re.fullmatch(r"[A-Za-z0-9_]{1,64}", str(name or "")):
+    if isinstance(value, str | Secret) or re.fullmatch(SECRET_PATTERN, str(name or "")):
         return value
     raise ValueError("write text, or {secret: NAME} with a name of letters, digits and _")
 
@@ -58,6 +61,15 @@ def _only_secret(value: object) -> object:
     return value
 
 
+def _mail_host(host: str) -> str:
+    if "{{" in host:
+        raise ValueError("the mail server is fixed in the file, and cannot hold {{ }}")
+    if re.search(r"[\s/@]", host) or host.count(":") == 1:
+        raise ValueError(f"{host!r} is not a host name; the port has a key of its own")
+    return host
+
+
+MailHost: TypeAlias = Annotated[str, Field(min_length=1), AfterValidator(_mail_host)]
 TextOrSecret: TypeAlias = Annotated[
     str | Secret, BeforeValidator(_text_or_secret, json_schema_input_type=str | float | Secret)
 ]
@@ -67,7 +79,7 @@ Credential: TypeAlias = Annotated[Secret, BeforeValidator(_only_secret)]
 class SmtpSpec(Spec):
     """The server that takes the mail."""
 
-    host: str = Field(min_length=1)
+    host: MailHost
     port: int | None = Field(default=None, ge=1, le=65535)
     """587 with `starttls`, 465 with `implicit`, 25 with `none`."""
     username: TextOrSecret | None = None
@@ -84,15 +96,6 @@ class SmtpSpec(Spec):
     @property
     def address(self) -> tuple[str, int]:
         return self.host, self.port or {"starttls": 587, "implicit": 465, "none": 25}[self.security]
-
-    @field_validator("host")
-    @classmethod
-    def _is_fixed(cls, host: str) -> str:
-        if "{{" in host:
-            raise ValueError("the mail server is fixed in the file, and cannot hold {{ }}")
-        if re.search(r"[\s/@]", host) or host.count(":") == 1:
-            raise ValueError(f"{host!r} is not a host name; the port has a key of its own")
-        return host
 
     @model_validator(mode="after")
     def _signs_in_whole(self) -> Self:

@@ -35,7 +35,7 @@ def belief(document: Write, now: Micros) -> views.BeliefView:
         subject=held.subject,
         predicate=held.predicate,
         value=held.value,
-        confidence=round(confidence_at(held, now), 6),
+        confidence=confidence_at(held, now),
         trust=held.trust,
         time=to_datetime(held.time),
         category=held.category,

@@ -9,6 +9,7 @@ from volition_contracts.decision import BeliefUsed, Decision
 from volition_contracts.names import Json
 from volition_contracts.views import Cause, Explanation
 from volition_shared.clock import to_datetime
+from volition_shared.conversion import clip
 from volition_shared.records import InputRecord
 
 Lookup: TypeAlias = Callable[[str, str], Awaitable[Decision | InputRecord | None]]
@@ -95,7 +96,7 @@ def _input(agent: str, record: InputRecord) -> Cause:
         id=record.id,
         agent=agent,
         kind=record.kind,
-        summary=_clip(_summary(record, body), 300),
+        summary=clip(_summary(record, body), 300),
         type=_text(body.get("kind" if record.kind == "command" else "type")),
         time=to_datetime(record.at),
         subject=_text(body.get("subject")),
@@ -154,7 +155,7 @@ def _short_belief(belief: BeliefUsed) -> BeliefUsed:
     written = _written(belief.value)
     if len(written) <= _LONGEST_VALUE:
         return belief
-    return belief.model_copy(update={"value": _clip(written, _LONGEST_VALUE)})
+    return belief.model_copy(update={"value": clip(written, _LONGEST_VALUE)})
 
 
 def _written(value: Json) -> str:
@@ -162,8 +163,4 @@ def _written(value: Json) -> str:
 
 
 def _text(value: Json) -> str | None:
-    return None if value in (None, "") else _clip(str(value), 300)
-
-
-def _clip(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+    return None if value in (None, "") else clip(str(value), 300)

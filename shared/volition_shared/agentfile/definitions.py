@@ -7,6 +7,7 @@ from typing import Any
 
 from volition_contracts.definition import Definition
 from volition_contracts.limits import AGENT_FILE_BYTES
+from volition_contracts.requests import flaw
 from volition_shared import transport_checks
 from volition_shared.agentfile.reading import DEPTH, TOO_DEEP
 from volition_shared.agentfile.shapes import Misspelling, validate
@@ -22,7 +23,8 @@ _ROUNDS = 8
 def check(data: object, load: Loader) -> Program:
     """Raises `DefinitionError`. `load` is given the definition's `python`, if it has one."""
     text = as_text(data)
-    if _is_too_deep(json.loads(text)):
+    # Of all flaws, `as_text` lets only depth through.
+    if flaw(json.loads(text), DEPTH):
         raise DefinitionError([Problem((), f"the definition is {TOO_DEEP}")])
     try:
         definition = validate(Definition, json.loads(text))
@@ -45,14 +47,6 @@ def as_text(data: object) -> str:
         limit = f"the definition is larger than the limit of {AGENT_FILE_BYTES // 2**20} MiB"
         raise DefinitionError([Problem((), limit)])
     return text
-
-
-def _is_too_deep(data: Any) -> bool:
-    level = [data]
-    for _ in range(DEPTH + 1):
-        holders = [value for value in level if isinstance(value, dict | list)]
-        level = [v for held in holders for v in (held.values() if isinstance(held, dict) else held)]
-    return bool(holders)
 
 
 def _spec(value: Any) -> Any:

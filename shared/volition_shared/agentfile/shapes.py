@@ -11,6 +11,7 @@ from pydantic import BaseModel, Tag, ValidationError
 from pydantic_core import ErrorDetails
 
 from volition_contracts.definition.plans import STEP_TYPES
+from volition_shared.conversion import clip
 from volition_shared.problems import DefinitionError, KeyPath, Problem, unknown_name
 
 M = TypeVar("M", bound=BaseModel)
@@ -142,7 +143,7 @@ def _word(details: ErrorDetails, spot: _Spot) -> Problem:
             message = f"missing key {key}"
         case "literal_error" if isinstance(given, str):
             choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-            message = unknown_name(f"{key} value", _short(given), choices)
+            message = unknown_name(f"{key} value", clip(given), choices)
         case "literal_error":
             message = f"{key} must be {context['expected']}"
         case "value_error" | "assertion_error":
@@ -162,7 +163,7 @@ def _word(details: ErrorDetails, spot: _Spot) -> Problem:
 
 
 def _misspelling(path: KeyPath, what: str, valid: tuple[str, ...]) -> Misspelling:
-    name = _short(str(path[-1]))
+    name = clip(str(path[-1]))
     nearest = get_close_matches(name.lower(), valid, 1, 0.6)
     if not nearest:
         return Misspelling(path, f"unknown {what} {name}; choose from {', '.join(valid)}", 0, True)
@@ -181,8 +182,4 @@ def _wrong_type(key: str, wanted: str, given: object) -> str:
             return f"{key} must be {wanted}, not {found}"
         case bool() | int() | float() if wanted == "text":
             return f"{key} must be text; put {json.dumps(given)} in quotes"
-    return f"{key} must be {wanted}, not {_short(repr(given))}"
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= 60 else text[:59] + "…"
+    return f"{key} must be {wanted}, not {clip(repr(given))}"

@@ -1,7 +1,7 @@
 """Reads values as people and programs write them, into the types that beliefs declare."""
 
 from volition_shared.conversion.numbers import DecimalMark, read_number
-from volition_shared.conversion.quoting import quote
+from volition_shared.conversion.quoting import clip, quote
 from volition_shared.conversion.times import AmbiguousDateError, DateOrder, read_time
 from volition_shared.conversion.values import convert, read_bool
 
@@ -9,6 +9,7 @@ __all__ = [
     "AmbiguousDateError",
     "DateOrder",
     "DecimalMark",
+    "clip",
     "convert",
     "quote",
     "read_bool",

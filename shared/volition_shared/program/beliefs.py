@@ -32,6 +32,11 @@ def split_name(name: str) -> BeliefName:
     return subject, predicate
 
 
+def declared_name(subject: str, predicate: str) -> str:
+    """Under which such a belief would be declared: `host.cpu` for the `cpu` of `host:web1`."""
+    return f"{kind_of(subject)}.{predicate}"
+
+
 def kinds_of(definition: Definition) -> set[str]:
     """Those that beliefs declare, that sources make, and that `on` goals run for."""
     kinds = {split_name(name)[0] for name in definition.beliefs}

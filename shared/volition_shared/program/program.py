@@ -67,6 +67,8 @@ class Program:
         for goal in self.goals.values():
             if goal.spec.on is not None:
                 self.started_on.setdefault(goal.spec.on, []).append(goal)
+        self.heard = self.awaited.union(self.sources, self.started_on)
+        """The observation types that a source, a goal or a step takes."""
 
     def compile_plan(self, name: str, spec: PlanSpec) -> Plan:
         """One that is not in the definition, checked as if it were. Raises `DefinitionError`."""

@@ -11,6 +11,7 @@ from volition_shared.clock import Span
 from volition_shared.expressions import Expression, Template, Vocabulary
 from volition_shared.expressions.vocabulary import BUILT_IN_NAMES
 from volition_shared.problems import KeyPath
+from volition_shared.program.beliefs import declared_name, split_name
 from volition_shared.program.builder import Builder
 
 _OF_SOURCES = {"data", "item"}
@@ -140,8 +141,8 @@ class StepCompiler:
     def _check_beliefs(self, path: KeyPath, facts: dict[str, Json]) -> None:
         declared = self._builder.definition.beliefs
         for key in facts:
-            subject, _, predicate = key.rpartition(".")
-            name = f"{subject.partition(':')[0]}.{predicate}"
+            subject, predicate = split_name(key)
+            name = declared_name(subject, predicate)
             if "{{" in name or "}}" in name or not subject:
                 continue
             if name not in declared:

@@ -9,7 +9,7 @@ from volition_contracts.requests import DeployRequest
 from volition_contracts.ring.commands import Control, Deploy
 from volition_contracts.views import AgentDetail, AgentView, Done, Page
 from volition_services.gateway import presenting
-from volition_services.gateway.definitions import admit
+from volition_services.gateway.admission import admit
 from volition_services.gateway.paging import Listing, Paged
 from volition_services.gateway.routing import (
     AgentName,

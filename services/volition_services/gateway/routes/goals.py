@@ -8,18 +8,14 @@ from volition_contracts.requests import AbandonRequest, AssignRequest
 from volition_contracts.ring.commands import Abandon, Adopt, Assign
 from volition_contracts.views import Done, GoalView, Page, WhyNot
 from volition_services.gateway import presenting
-from volition_services.gateway.definitions import (
-    admit_additions,
-    check_arguments,
-    goal_named,
-    goals_of,
-    subject_for,
-)
+from volition_services.gateway.admission import admit_additions
+from volition_services.gateway.definitions import check_arguments, goal_named, subject_for
 from volition_services.gateway.paging import Listing, Paged
 from volition_services.gateway.refusals import RefusalError
 from volition_services.gateway.routing import AgentToManage, AgentToRead, Filter, Key, router_for
 from volition_services.gateway.tenancy import eventually, read_definition
 from volition_shared.core import Write
+from volition_shared.program.goals import goal_specs
 
 router = router_for("goals")
 
@@ -66,7 +62,7 @@ async def assign(agent: AgentToManage, request: AssignRequest) -> Done:
         await agent.tenancy.once(
             agent.name,
             lambda now: (
-                now is None or request.goal in goals_of(read_definition(now.deploy.definition))
+                now is None or request.goal in goal_specs(read_definition(now.deploy.definition))
             ),
         )
     else:

@@ -6,6 +6,8 @@ from pydantic_core import to_jsonable_python
 
 from volition_contracts.limits import OBSERVATION_BYTES, OBSERVATION_DEPTH
 from volition_contracts.names import Json
+from volition_contracts.requests import flaw
+from volition_shared.conversion import clip
 from volition_shared.secrets import redact
 
 RESULT_BYTES = OBSERVATION_BYTES
@@ -26,7 +28,7 @@ def fit(result: object) -> Json:
     if size > RESULT_BYTES:
         raise UnfitResultError(f"is larger than the limit of {RESULT_BYTES // 1024} KiB")
     plain = json.loads(text)
-    if _nests_deeper(plain, OBSERVATION_DEPTH):
+    if flaw(plain, OBSERVATION_DEPTH):  # No other flaw has come this far.
         raise UnfitResultError(f"is nested deeper than the limit of {OBSERVATION_DEPTH}")
     return redact(plain)
 
@@ -34,12 +36,4 @@ def fit(result: object) -> Json:
 def one_line(error: str) -> str:
     """Redacted before it is cut, so that no half of a secret is left."""
     printable = "".join(c if c.isprintable() else " " for c in redact(error))
-    line = " ".join(printable.split())
-    return line if len(line) <= ERROR_CHARACTERS else line[: ERROR_CHARACTERS - 1] + "…"
-
-
-def _nests_deeper(value: Json, depth: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return depth == 0 or any(_nests_deeper(item, depth - 1) for item in items)
+    return clip(" ".join(printable.split()), ERROR_CHARACTERS)

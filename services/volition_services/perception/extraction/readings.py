@@ -10,6 +10,7 @@ from volition_shared.core import Job
 from volition_shared.mind import dump, load
 from volition_shared.model.jobs import answer_key, needs_reporting, terms
 from volition_shared.observations import Rejection, check_name
+from volition_shared.program.beliefs import declared_name
 from volition_shared.sources import Mapped, conform
 
 EXTRACT = "extract"
@@ -75,7 +76,7 @@ def _claims(desk: Desk, agent: Agent, reading: Reading, facts: list[Json]) -> li
     claims = []
     for fact in facts:
         subject = check_name(fact["subject"], "the subject")
-        name = f"{subject.partition(':')[0]}.{fact['predicate']}"
+        name = declared_name(subject, fact["predicate"])
         if name not in listed or fact["value"] is None:
             raise Rejection("invalid_fact", f"it may not write {name}")
         claims.append(Claim(subject, fact["predicate"], fact["value"]))
