@@ -121,3 +121,9 @@ async def test_an_exception_fails_the_attempt_and_a_retry_has_the_same_key(live,
         await client.assign(name, "report", args={"to": "x"})
         await first(client, name, "goal.completed")
     assert seen == [(seen[0][0], 1), (seen[0][0], 2)]
+
+
+async def test_a_worker_that_could_never_work_is_refused(client):
+    await client.deploy(Agent.from_dict(ONCALL), name="idle-hands")
+    with pytest.raises(ValueError, match="concurrency must be at least 1"):
+        await asyncio.wait_for(client.worker("idle-hands", print, concurrency=0), 5)

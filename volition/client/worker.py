@@ -32,6 +32,8 @@ class Worker:
         handlers: Mapping[str, Handler] | Handler,
         concurrency: int,
     ) -> None:
+        if concurrency < 1:
+            raise ValueError(f"concurrency must be at least 1, not {concurrency}")
         self._connection = connection
         self._agent = agent
         self._handlers = handlers
