@@ -191,3 +191,12 @@ def test_removing_an_agent_leaves_none_of_its_data(live, agent):
 
     assert eventually(lambda: not left())
     assert live.inside(store.registers("answers", "default", agent.name)) == []
+
+
+def test_a_python_action_with_no_function_is_refused_as_it_is_in_a_file(live):
+    actions = {"greet": {"via": "python"}}
+    definition = {"agent": "a", "goals": {"g": {"manual": True}}}
+    reply = live.http.put("/v1/agents/mute", json={"definition": definition | {"actions": actions}})
+    assert refused(reply, 422, "needs a `python` file")
+    added = {"goal": "g", "additions": {"actions": actions}}
+    assert refused(live.deploy(definition, "mute").post("goals", added), 422, "`python` file")

@@ -86,7 +86,9 @@ def _check_hash(file: PythonFile) -> None:
 def _compile(deploy: Deploy, definition: Definition, tenancy: Tenancy) -> None:
     if problems := transport_checks.problems(definition):
         raise DefinitionError(problems)
-    tenancy.system.programs.get(deploy)
+    program = tenancy.system.programs.get(deploy)
+    if problems := transport_checks.missing_functions(definition, program.code):
+        raise DefinitionError(problems)
 
 
 def admit_additions(request: AssignRequest, agent: Deployed) -> Definition:
