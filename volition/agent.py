@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from volition_shared import user_code
 from volition_shared.agentfile import Document, FileError, read_yaml
 from volition_shared.agentfile.definitions import as_text, check
 from volition_shared.agentfile.warnings import warnings
+from volition_shared.model.choice import environment_has_model
 from volition_shared.problems import DefinitionError, Problem, unknown_name
 from volition_shared.program import Program
 from volition_shared.source_specs import all_mappings
@@ -95,8 +95,7 @@ class Agent:
     def warnings(self) -> list[str]:
         """What is valid but looks like a mistake, and what is skipped for lack of a model."""
         program = self._program()
-        model = bool(os.environ.get("VOLITION_MODEL"))
-        found = warnings(program, model=model)
+        found = warnings(program, model=environment_has_model(program.definition))
         if self._origin and self._origin[1] == as_text(self.definition):
             marked = (Problem(p.path, f"warning: {p.message}", p.offset, p.in_key) for p in found)
             return self._origin[0].describe(marked)
@@ -128,7 +127,9 @@ class Agent:
             if name not in definition.params:
                 raise AgentError(unknown_name("parameter", name, definition.params))
         for _, mapping in all_mappings(definition):
-            if mapping.poll and (local := mapping.poll.local) and local.path:
+            local = mapping.poll and mapping.poll.local
+            # The poller expands `~`, to the home folder of the process that reads the file.
+            if local and local.path and not local.path.startswith("~/"):
                 local.path = str(self.folder / local.path)
         try:
             return Deploy(

@@ -8,6 +8,8 @@ import pytest
 from volition import Agent, AgentError
 from volition_contracts.definition import Definition, GoalSpec, PlanSpec
 from volition_contracts.definition.plans import WaitStep
+from volition_shared.model.choice import has_model
+from volition_shared.settings import Settings
 
 ONCALL = Path(__file__).parents[2] / "examples/oncall/oncall.yaml"
 
@@ -105,3 +107,29 @@ def test_a_definition_from_python_has_the_files_limits() -> None:
         Agent.from_dict({"agent": "a", "params": {"x": deep}})
     with pytest.raises(AgentError, match="limit of 1 MiB"):
         Agent.from_dict({"agent": "a", "description": "x" * 2**20})
+
+
+def test_a_polled_path_in_the_home_folder_is_not_put_under_the_agents(tmp_path: Path) -> None:
+    sources = {"rows": {"poll": {"file": "~/exports/*.csv"}}}
+    agent = Agent.from_dict({"agent": "a", "sources": sources}, folder=tmp_path)
+    polled = json.loads(agent.deployment().definition)["sources"]["rows"]["poll"]["file"]
+    assert polled == {"path": "~/exports/*.csv"}
+
+
+@pytest.mark.parametrize(
+    ("variable", "llm", "warned"),
+    [
+        ("OPENAI_BASE_URL", {"model": "named"}, False),
+        ("OPENAI_API_KEY", {"model": "named"}, False),
+        ("OPENAI_BASE_URL", {}, True),
+        ("VOLITION_MODEL", {}, False),
+        ("VOLITION_PREFIX", {"model": "named"}, True),
+    ],
+)
+def test_a_missing_model_is_a_warning_just_when_a_run_would_lack_one(
+    monkeypatch: pytest.MonkeyPatch, variable: str, llm: dict[str, str], warned: bool
+) -> None:
+    monkeypatch.setenv(variable, "set")
+    agent = Agent.from_dict({"agent": "a", "review": {}, "llm": llm})
+    assert bool(agent.warnings) is warned
+    assert has_model(Settings(), json.dumps(agent.to_dict())) is not warned
