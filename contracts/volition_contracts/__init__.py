@@ -1,4 +1,7 @@
-"""Volition's messages and its agent file, as Pydantic models."""
+"""Volition's messages and its agent file, as Pydantic models.
+
+All of it is public except `ring`, which is what the services say to each other.
+"""
 
 from volition_contracts.decision import BeliefUsed, Decision, DecisionData, PassedOver
 from volition_contracts.definition import (
@@ -10,7 +13,6 @@ from volition_contracts.definition import (
     SourceSpec,
 )
 from volition_contracts.observation import Fact, Observation, WorkerResult
-from volition_contracts.ring.frame import Frame
 
 __all__ = [
     "ActionSpec",
@@ -20,7 +22,6 @@ __all__ = [
     "DecisionData",
     "Definition",
     "Fact",
-    "Frame",
     "GoalSpec",
     "Observation",
     "PassedOver",

@@ -4,7 +4,7 @@ import json
 import random
 
 from volition.simulation import World
-from volition_contracts import Frame
+from volition_contracts.ring.frame import Frame
 from volition_shared.clock import SECOND
 from volition_shared.core import Output, Write
 

@@ -1,0 +1,108 @@
+"""What users may rely on. A name or an argument that is added here can never be taken back."""
+
+import inspect
+
+import pytest
+
+import volition
+import volition_contracts
+from volition import Agent, AgentError, Client, ClientError, Simulation
+
+EXPORTS = {
+    volition: "Agent AgentError Client ClientError Decision Fact Observation Simulation "
+    "action function",
+    volition_contracts: "ActionSpec BeliefSpec BeliefUsed Decision DecisionData Definition Fact "
+    "GoalSpec Observation PassedOver PlanSpec SourceSpec WorkerResult",
+}
+MEMBERS = {
+    Agent: [
+        "__init__(definition, *, folder)",
+        "from_file(path)",
+        "from_dict(data, *, folder)",
+        "name",
+        "warnings",
+        "to_dict()",
+        "save(path)",
+        "deployment(params)",
+    ],
+    AgentError: [
+        "problems",
+    ],
+    Simulation: [
+        "__init__(agent, start, seed, *, params, stubs, others)",
+        "now",
+        "observe(observation, *, agent)",
+        "assign(goal, subject, args, *, agent)",
+        "advance(duration)",
+        "belief(subject, predicate, *, agent)",
+        "beliefs(*, agent)",
+    ],
+    Client: [
+        "__init__(url, api_key, *, by, timeout)",
+        "close()",
+        "observe(agent, observations, *, wait)",
+        "import_file(agent, content, name, *, type, encoding)",
+        "tell(agent, subject, predicate, value, **fact)",
+        "decisions(agent, *, type, cursor, follow, **filters)",
+        "latest(agent, count, **filters)",
+        "worker(agent, handlers, *, concurrency)",
+        "deploy(agent, *, name, params)",
+        "agents()",
+        "agent(agent)",
+        "pause(agent)",
+        "resume(agent)",
+        "nudge(agent)",
+        "remove(agent)",
+        "remove_tenant(tenant)",
+        "assign(agent, goal, subject, *, args, additions)",
+        "abandon(agent, goal, subject)",
+        "run_plan(agent, plan, subject, *, args, dry_run)",
+        "approve(agent, key, *, edits, note)",
+        "reject(agent, key, *, note)",
+        "resolve(agent, key, *, ok, result, error)",
+        "beliefs(agent, **filters)",
+        "history(agent, **filters)",
+        "goals(agent, **filters)",
+        "intentions(agent, **filters)",
+        "plans(agent)",
+        "actions(agent, **filters)",
+        "approvals(agent)",
+        "dead_letters(agent)",
+        "resend(agent, letter, mended)",
+        "recall(agent, text, **filters)",
+        "export(agent, *, since, until)",
+        "why(decision, agent)",
+        "why_not(agent, goal, subject)",
+        "keys()",
+        "create_key(name, scopes)",
+        "revoke_key(key_id)",
+    ],
+    ClientError: [
+        "__init__(message, status)",
+        "passing",
+    ],
+}
+
+
+def spelt(name, member):
+    """Such as `save(path)`, without annotations or the values of defaults."""
+    if not callable(member):
+        return name
+    arguments = [
+        each.replace(annotation=each.empty, default=each.empty)
+        for each in inspect.signature(member).parameters.values()
+        if each.name != "self"
+    ]
+    return f"{name}{inspect.Signature(arguments)}"
+
+
+@pytest.mark.parametrize("package", EXPORTS, ids=lambda package: package.__name__)
+def test_a_package_exports_just_what_is_promised(package):
+    assert sorted(package.__all__) == sorted(EXPORTS[package].split())
+    assert all(getattr(package, name) for name in package.__all__)
+
+
+@pytest.mark.parametrize("kind", MEMBERS, ids=lambda kind: kind.__name__)
+def test_a_class_offers_just_what_is_promised(kind):
+    names = [name for name in vars(kind) if name == "__init__" or not name.startswith("_")]
+    assert sorted(spelt(name, getattr(kind, name)) for name in names) == sorted(MEMBERS[kind])
