@@ -1,6 +1,6 @@
 """Plans, the intentions that run them, and what has been learned from those."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Query
 
@@ -14,6 +14,7 @@ from volition_services.gateway.refusals import RefusalError
 from volition_services.gateway.repertoire import plans_of
 from volition_services.gateway.routing import AgentToRead, Filter, Key, router_for
 from volition_shared.problems import unknown_name
+from volition_shared.records import IntentionStatus
 
 router = router_for("plans")
 
@@ -22,7 +23,7 @@ router = router_for("plans")
 async def list_intentions(
     agent: AgentToRead,
     window: Paged,
-    status: Literal["running", "verifying", "succeeded", "failed", "dropped"] | None = None,
+    status: IntentionStatus | None = None,
     goal: Filter = None,
     plan: Filter = None,
     subject: Filter = None,
