@@ -139,7 +139,6 @@ class GoalRecord:
     parent: str | None = None
     token: str | None = None
     """Of the step that waits for this subgoal."""
-    depth: int = 0
     cleanup: bool = False
     askers: dict[str, str] = field(default_factory=dict)
     """Tokens of the steps that delegated it, each with its agent."""

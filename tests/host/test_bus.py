@@ -70,14 +70,14 @@ async def test_what_was_acknowledged_is_there_after_a_restart_with_its_time(sett
     assert before[0][:3] == ("letter.t", b"\x00\n\xff", {"Name": "value"})
 
 
-async def test_a_reader_starts_just_past_its_position(settings):
+async def test_a_reader_starts_just_past_its_position(settings, caplog):
     async with opened(settings) as bus:
         await bus.store(numbered(1, 2, 3))
         position = (await read(bus, None, 3))[1].position
         assert await bus.waiting(position) == 1
         await bus.trim(position)
         async with bus.read(position) as reader:
-            assert not reader.rewound
+            assert "resuming by time" not in caplog.text
             assert numbers(await reader.take()) == [3]
             await bus.store(numbered(4))
             assert numbers(await reader.take()) == [4]

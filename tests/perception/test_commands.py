@@ -8,6 +8,7 @@ from volition_contracts.ring.commands import Adopt, Assign, Control, Deploy, Res
 from volition_contracts.ring.events import Claim, Scheduled
 from volition_contracts.ring.feedback import Believe, JobDone, Pursue, Receipt, StepAnswered
 from volition_contracts.ring.intake import Published
+from volition_services.perception import schedules
 from volition_shared.clock import to_iso
 from volition_shared.conversion import read_time
 
@@ -174,3 +175,16 @@ def test_a_deploy_that_drops_a_schedule_stops_it():
     intake.send(deployment())
     assert not intake.wait("2h").moments
     assert not intake.stored("intake_schedules")
+
+
+def test_a_timer_that_fails_is_an_error_of_its_agent_and_the_others_go_on(monkeypatch):
+    intake, fire = Intake(goals={"g": {"cron": "* * * * *"}}), schedules.fire
+    intake.send(deployment(goals={"g": {"cron": "* * * * *"}}), agent="b")
+
+    def failing(desk, agent, *rest):
+        return 1 / 0 if agent.name == "a" else fire(desk, agent, *rest)
+
+    monkeypatch.setattr(schedules, "fire", failing)
+    output = intake.wait("150s")
+    assert [(it.agent, it.data.reason) for it in output.decisions] == [("a", "internal")]
+    assert len(events(output, Scheduled)) == 2

@@ -132,3 +132,11 @@ def test_a_recorded_answer_stands_in_for_the_model() -> None:
     run = replay(agent, "export.jsonl", "--json")
     assert run.lines("action.requested")[1]["data"]["args"] == {"text": "It is busy."}
     assert f"1 observation at {at('09:00')}" in run.err
+
+
+def test_overtime_counts_working_days_in_the_agents_zone() -> None:
+    saturday_in_tokyo = "2026-01-09T20:00:00Z"
+    write("in.csv", f"timestamp,value\n{saturday_in_tokyo},95\n")
+    agent = watcher(**{"for": "60h"}) | {"timezone": "Asia/Tokyo"}
+    assert not replay(agent, "cpu=in.csv", "--json", "--until", "+1bd").clocks("goal.activated")
+    assert replay(agent, "cpu=in.csv", "--json", "--until", "+2bd").clocks("goal.activated")

@@ -81,7 +81,7 @@ def record(
         for warning in (*found.warnings, *unheard(found, program), *_unanswered(own)):
             warn(warning)
         entries += own
-    return _in_order(entries, calls, period, warn)
+    return _in_order(entries, calls, period, program.zone, warn)
 
 
 def _is_model_call(item: Json) -> bool:
@@ -147,7 +147,11 @@ def _unanswered(entries: list[_Entry]) -> Iterator[str]:
 
 
 def _in_order(
-    entries: list[_Entry], calls: list[Json], period: Period, warn: Callable[[str], None]
+    entries: list[_Entry],
+    calls: list[Json],
+    period: Period,
+    zone: tzinfo,
+    warn: Callable[[str], None],
 ) -> Recording:
     times = [entry.at for entry in entries if entry.at is not None]
     start, end = period.start, period.end
@@ -156,7 +160,7 @@ def _in_order(
         start = start if end is None else min(start, end)
     if end is None:
         end = max([start, *times])
-        end = period.overtime.after(end) if period.overtime else end
+        end = period.overtime.after(end, zone) if period.overtime else end
     timed = [(start if entry.at is None else entry.at, entry) for entry in entries]
     within = sorted((pair for pair in timed if start <= pair[0] <= end), key=lambda pair: pair[0])
     if outside := len(timed) - len(within):

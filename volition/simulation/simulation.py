@@ -1,9 +1,10 @@
 """The public face of a simulation."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeAlias
+from zoneinfo import ZoneInfo
 
 from volition.agent import Agent
 from volition.simulation.stubs import parse_stubs
@@ -43,6 +44,7 @@ class Simulation:
             except ValueError:
                 raise ValueError(f"{start!r} is not a time like 2026-01-05T09:00:00Z") from None
         self._world = World(DEFAULT_START if start is None else to_micros(start))
+        self._zone = ZoneInfo(agent.definition.timezone)
         self._names = [each.name for each in (agent, *others)]
         if len(set(self._names)) < len(self._names):
             raise ValueError(f"each agent needs a name of its own: {', '.join(self._names)}")
@@ -79,7 +81,7 @@ class Simulation:
     def advance(self, duration: str | timedelta) -> list[Decision]:
         """Let time pass, such as `"15m"`. What is due at its very end happens too."""
         if isinstance(duration, str):
-            return self._world.run(parse_span(duration).after(self._world.now))
+            return self._world.run(parse_span(duration).after(self._world.now, self._zone))
         if not isinstance(duration, timedelta):
             raise TypeError(f"advance takes a duration like '15m' or a timedelta, not {duration!r}")
         if duration < timedelta(0):
@@ -101,5 +103,6 @@ class Simulation:
 
 
 def _items(observation: Observed | Iterable[Observed]) -> list[Json]:
-    given = observation if isinstance(observation, list | tuple | Iterator) else [observation]
+    one = isinstance(observation, Observation | Mapping | str | bytes)
+    given = observation if isinstance(observation, Iterable) and not one else [observation]
     return [o.model_dump(exclude_unset=True) if isinstance(o, Observation) else o for o in given]

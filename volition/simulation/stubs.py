@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from datetime import tzinfo
 from typing import Literal
 
 from pydantic import Field, StrictBool
@@ -12,7 +13,7 @@ from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Answer
 from volition_contracts.ring.feedback import JobDone
 from volition_shared.agentfile.shapes import validate
-from volition_shared.clock import parse_span
+from volition_shared.clock import parse_span, to_micros
 from volition_shared.core import Job
 from volition_shared.problems import DefinitionError, Problem, unknown_name
 
@@ -55,6 +56,8 @@ class StandIns:
     def __init__(self) -> None:
         self.stubs: dict[str, Mapping[str, Stub]] = {}
         """By agent and action."""
+        self.zones: dict[str, tzinfo] = {}
+        """By agent, for working days."""
         self._requests: Counter[tuple[str, str]] = Counter()
         self._reserved: dict[str, dict[str, Micros]] = {}
         self._default = Stub()
@@ -69,14 +72,14 @@ class StandIns:
             if fails
             else JobDone(job.id, "ok", stub.result)
         )
-        return parse_span(stub.takes).after(job.at) - job.at, done
+        return self._lasting(stub.takes, job.agent, job.at), done
 
     def approve(self, request: Decision) -> tuple[Micros, Answer] | None:
         approval = self._stub(request.agent, request.data.action or "").approval
         if approval.answer == "ignore":
             return None
         answer = Answer(request.data.key or "", approval.answer == "approve", by="simulation")
-        return parse_span(approval.after).nominal, answer
+        return self._lasting(approval.after, request.agent, to_micros(request.time)), answer
 
     def reserve(self, job: Job) -> JobDone:
         """A tenant's sliding windows. Each holds, by key, when a use stops counting."""
@@ -91,6 +94,9 @@ class StandIns:
         for quota in quotas:
             self._reserved[quota["name"]].setdefault(key, job.at + quota["window"])
         return JobDone(job.id, "ok", {"granted": True})
+
+    def _lasting(self, span: str, agent: str, start: Micros) -> Micros:
+        return parse_span(span).after(start, self.zones[agent]) - start
 
     def _stub(self, agent: str, action: str) -> Stub:
         return self.stubs.get(agent, {}).get(action, self._default)

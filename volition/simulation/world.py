@@ -87,9 +87,10 @@ class World:
 
     def deploy(self, agent: str, deploy: Deploy, stubs: Mapping[str, Stub] | None = None) -> None:
         """No action really runs. Raises `DefinitionError`."""
-        actions, stubs = self.programs.get(deploy).definition.actions, stubs or {}
+        program, stubs = self.programs.get(deploy), stubs or {}
+        actions = program.definition.actions
         stubbed = [name for name, spec in actions.items() if spec.via != "event" or name in stubs]
-        self._stand_ins.stubs[agent] = stubs
+        self._stand_ins.stubs[agent], self._stand_ins.zones[agent] = stubs, program.zone
         self.send(agent, replace(deploy, stubbed=stubbed, trusted=True))
 
     def send(self, agent: str, body: Body) -> None:

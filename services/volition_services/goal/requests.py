@@ -163,7 +163,6 @@ def _pursue_subgoal(mind: GoalMind, goal: Goal, request: Pursue) -> None:
         priority=parent.priority if parent else request.priority,
         parent=request.parent,
         token=request.token,
-        depth=len(lineage),
         cleanup=request.cleanup,
         recursive=any(ancestor.goal == goal.name for ancestor in lineage),
     )

@@ -75,12 +75,16 @@ class PerceptionCore:
             due, agent, collection, key = timer
             if due != instant:
                 desk.begin(instant := due)
-            if collection == SCHEDULES:
-                schedules.fire(desk, agent, key, before)
-            elif collection == POLLS:
-                polls.start(desk, agent, key)
-            else:
-                batches.expire(desk, agent, key)
+            try:
+                if collection == SCHEDULES:
+                    schedules.fire(desk, agent, key, before)
+                elif collection == POLLS:
+                    polls.start(desk, agent, key)
+                else:
+                    batches.expire(desk, agent, key)
+            except Exception as error:  # One agent's fault stays its own.
+                summary = f"The timer of {key} failed ({type(error).__name__}: {error})."
+                desk.decide((agent.tenant, agent.name), "error", summary, [], reason="internal")
 
     def next_due(self) -> Micros | None:
         return self._desk.next_due()

@@ -4,14 +4,14 @@ from dataclasses import replace
 from heapq import heappop, heappush
 from typing import Literal
 
-from volition_contracts.decision import Decision, DecisionData, DecisionType
+from volition_contracts.decision import DecisionData, DecisionType
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Command
 from volition_contracts.ring.events import Decided
 from volition_contracts.ring.frame import Event, Moment
 from volition_services.perception.agent import COUNTS, Agent, digest
-from volition_shared.clock import to_datetime
 from volition_shared.core import Changes, Output, Write
+from volition_shared.decisions import decision_of
 from volition_shared.observations import Rejection, as_text
 from volition_shared.program import Programs
 from volition_shared.records import DeadLetter, InputRecord, input_id
@@ -79,7 +79,6 @@ class Desk:
     def decide(
         self, address: Address, type_: DecisionType, summary: str, because: list[str], **data: Json
     ) -> None:
-        tenant, name = address
         agent = self.agents.get(address)
         if agent is None:
             self._strays += 1
@@ -90,16 +89,8 @@ class Desk:
             id_ = digest(address, agent.deploy.life, "perception", agent.counts.decisions, size=10)
         sentence = " ".join(as_text(summary).split())[:_LONGEST_SUMMARY]
         given = {key: value for key, value in data.items() if value is not None}
-        decision = Decision(
-            id=id_,
-            source=f"volition/{tenant}/{name}",
-            type=type_,
-            time=to_datetime(self.now),
-            subject=None,
-            tenant=tenant,
-            agent=name,
-            data=DecisionData(summary=sentence, because=because, **given),
-        )
+        said = DecisionData(summary=sentence, because=because, **given)
+        decision = decision_of(*address, id_, type_, self.now, said)
         self.output.decisions.append(decision)
         self._send(address, [Decided(decision)], agent.counts.inputs if agent else 0)
 

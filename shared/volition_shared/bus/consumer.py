@@ -29,11 +29,8 @@ class Consumer:
     Nothing is acknowledged to NATS: the journal holds the position.
     """
 
-    def __init__(
-        self, connection: Connection, settings: Settings, info: dict[str, Json], rewound: bool
-    ) -> None:
+    def __init__(self, connection: Connection, settings: Settings, info: dict[str, Json]) -> None:
         self.head: int = info["state"]["last_seq"]
-        self.rewound = rewound
         self.inbox = connection.client.new_inbox()
         self.name = ""
         self._connection = connection
@@ -130,9 +127,8 @@ async def consume(
 ) -> AsyncIterator[Consumer]:
     stream = streams.intake_name(settings.prefix)
     info = await connection.call(f"STREAM.INFO.{stream}")
-    rewound = after is not None and not await streams.holds(connection, info, after)
     start: dict[str, Json] = {"deliver_policy": "all"}
-    if after and rewound:
+    if after and not await streams.holds(connection, info, after):
         time = streams.rfc3339(after.nanos + 1)
         log.warning(
             "the intake no longer holds message %d; resuming by time, at %s", after[1], time
@@ -146,7 +142,7 @@ async def consume(
         "num_replicas": 1,
         "inactive_threshold": 60_000_000_000,
     }
-    consumer = Consumer(connection, settings, info, rewound)
+    consumer = Consumer(connection, settings, info)
     made = await connection.call(
         f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config}
     )

@@ -143,8 +143,6 @@ class LocalBus:
 
 
 class _Reader:
-    rewound = False
-
     def __init__(self, waiting: deque[Stored], head: int) -> None:
         self.head = head
         self._waiting = waiting

@@ -47,10 +47,6 @@ class Reader(Protocol):
     def head(self) -> int:
         """The last sequence that was stored when this reader opened."""
 
-    @property
-    def rewound(self) -> bool:
-        """The intake no longer held the position that was asked for, and resumed by time."""
-
     async def take(self) -> list[Stored]:
         """Whatever is waiting, once something is. Raises `UnavailableError`."""
 

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from volition_contracts.decision import Decision, DecisionData
+from volition_contracts.decision import DecisionData
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.events import Decided
 from volition_contracts.ring.frame import Moment
-from volition_shared.clock import to_datetime
 from volition_shared.core import Output
+from volition_shared.decisions import decision_of
 
 T = TypeVar("T")
 
@@ -42,16 +42,8 @@ class Quarantine:
             "detail": ascii(self.suspects[key])[1:-1][:1000],
             "input": ascii(what)[:100_000],
         }
-        decision = Decision(
-            id=blake2b(cause, digest_size=12).hexdigest(),
-            source=f"volition/{tenant}/{agent}",
-            type="error",
-            time=to_datetime(at),
-            subject=None,
-            tenant=tenant,
-            agent=agent,
-            data=DecisionData.model_validate(data),
-        )
+        id_ = blake2b(cause, digest_size=12).hexdigest()
+        decision = decision_of(tenant, agent, id_, "error", at, DecisionData.model_validate(data))
         self._reports[key] = Moment(tenant, agent, at, [Decided(decision)])
 
     def sift(self, adapter: TypeAdapter[T], items: list[Json], at: Micros, key: str) -> list[T]:

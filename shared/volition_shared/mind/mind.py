@@ -15,8 +15,9 @@ from volition_contracts.ring.events import Decided
 from volition_contracts.ring.feedback import JobDone
 from volition_contracts.ring.frame import Event, Moment
 from volition_contracts.ring.intake import Body, Letter
-from volition_shared.clock import Span, to_datetime
+from volition_shared.clock import Span
 from volition_shared.core import Job, Question, ServiceName, UnanswerableError, Write
+from volition_shared.decisions import decision_of
 from volition_shared.mind.documents import dump, load
 from volition_shared.mind.timers import TimerKey, Timers
 
@@ -111,15 +112,9 @@ class Mind:
         self, kind: DecisionType, subject: str | None, summary: str, because: list[str], **data: Any
     ) -> Decision:
         data.setdefault("version", self.deploy.version)
-        decision = Decision(
-            id=self.new_id(),
-            source=f"volition/{self.tenant}/{self.agent}",
-            type=kind,
-            time=to_datetime(self.now),
-            subject=subject,
-            tenant=self.tenant,
-            agent=self.agent,
-            data=DecisionData(summary=summary, because=because, **data),
+        said = DecisionData(summary=summary, because=because, **data)
+        decision = decision_of(
+            self.tenant, self.agent, self.new_id(), kind, self.now, said, subject
         )
         self.partition.output.decisions.append(decision)
         self._passing.append(Decided(decision))

@@ -5,7 +5,8 @@ from volition_contracts.ring.events import Observed
 from volition_shared.clock import to_iso
 
 _MOST_TEXT = 4_000
-_CLASSES = ("opportunity_", "problem_", "risk_")
+CLASSES = ("opportunity_", "problem_", "risk_")
+"""How the types of pressing observations start."""
 
 
 def as_event(observed: Observed) -> dict[str, Json]:
@@ -29,7 +30,7 @@ def as_event(observed: Observed) -> dict[str, Json]:
 
 def is_pressing(observed: Observed) -> bool:
     """Whether it asks for a review."""
-    return observed.priority >= 8 or (observed.type or "").startswith(_CLASSES)
+    return observed.priority >= 8 or (observed.type or "").startswith(CLASSES)
 
 
 def prose(observed: Observed) -> str | None:

@@ -12,12 +12,11 @@ from volition_contracts.ring.events import Observed, Outcome
 from volition_contracts.ring.frame import Moment
 from volition_shared.clock import SECOND
 from volition_shared.core import Changes, Job, Output
+from volition_shared.mind.observations import CLASSES
 from volition_shared.telemetry import logs, metrics, traces
 
 if TYPE_CHECKING:
     from volition_shared.telemetry.spans import Span
-
-_CLASSES = ("opportunity_", "problem_", "risk_")
 
 
 class Step:
@@ -97,7 +96,7 @@ def _observed(moments: list[Moment]) -> Iterator[Observed]:
 def _count_observations(trust: str, source: str, kind: str, count: int) -> None:
     # What is told names a person as its source.
     label = trust if trust in ("told", "inferred") else source or kind or "unnamed"
-    group = kind.partition("_")[0] if kind.startswith(_CLASSES) else "none"
+    group = kind.partition("_")[0] if kind.startswith(CLASSES) else "none"
     metrics.OBSERVATIONS.labels(metrics.source_label(label), group).inc(count)
 
 

@@ -103,8 +103,7 @@ async def _read_file(
 
 def _require_source(agent: Deployed, source: str) -> None:
     """A type needs no mapping if a goal starts on it or a step waits for it."""
-    program = agent.program
-    if source not in (heard := {*program.sources, *program.started_on, *program.awaited}):
+    if source not in (heard := agent.program.heard):
         raise RefusalError(404, unknown_name("source", source, heard))
 
 
