@@ -2,72 +2,11 @@
 
 import argparse
 from pathlib import Path
-from statistics import median, quantiles
 
-import uvloop
-
-from benchmarks import load, report, resting, scaling, systems
+from benchmarks import report, resting, scaling, systems
+from benchmarks.racing import delay, throughput
 from benchmarks.report import row
 from benchmarks.scaling import Size
-from benchmarks.workload import MOST
-
-PEERS = {
-    "with_langgraph": "LangGraph, MongoDB",
-    "with_dbos": "DBOS, SQLite",
-    "with_temporal": "Temporal, SQLite",
-}
-PEER_OBSERVATIONS = 2_000
-PACED_RATE, PACED_SECONDS = 100, 25
-WARM_UP = 25
-"""Breaches that are left out of the delays: the first five seconds' worth."""
-
-
-def rate_of(system: str, count: int, batch: int | None = None) -> float:
-    with systems.running(system) as live:
-        if batch is not None:
-            return uvloop.run(load.over_http(live.http_url, count, batch))
-        return uvloop.run(load.over_nats(live.nats_url, count))[0]
-
-
-def throughput(options: argparse.Namespace) -> None:
-    stack, hops = "Volition, stack", "Three bare hops"
-    singly, batched = "Volition, embedded, 1 a request", "Volition, embedded, 100 a request"
-    runs = {name: (module, PEER_OBSERVATIONS, None) for module, name in PEERS.items()} | {
-        hops: ("hops", MOST, None),
-        stack: ("stack", MOST, None),
-        singly: ("embedded", MOST // 4, 1),
-        batched: ("embedded", MOST, 100),
-    }
-    rates: dict[str, list[float]] = {name: [] for name in runs}
-    # In turns, so that a slow spell of the machine falls on all alike.
-    for _ in range(options.repeats):
-        for name, run in runs.items():
-            rates[name].append(rate_of(*run))
-    fastest = max(PEERS.values(), key=lambda name: median(rates[name]))
-    for name in (*PEERS.values(), hops):
-        row(f"{name}: observations a second", rates[name])
-    row(f"{stack}, against {fastest}", rates[stack], rates[fastest], least=10)
-    row(f"{stack}, against the bare hops", rates[stack], rates[hops], least=0.35)
-    for name in (singly, batched):
-        row(f"{name}, against DBOS", rates[name], rates[PEERS["with_dbos"]], least=30)
-    if options.plot:
-        report.plot(rates, options.plot)
-
-
-def delay(options: argparse.Namespace) -> None:
-    delays: dict[str, list[list[float]]] = {"hops": [], "stack": []}
-    for _ in range(options.repeats):
-        for system, runs in delays.items():
-            with systems.running(system) as live:
-                paced = load.over_nats(live.nats_url, PACED_RATE * PACED_SECONDS, PACED_RATE)
-                runs.append([1000 * seconds for seconds in uvloop.run(paced)[1][WARM_UP:]])
-    for name, percentile in (("median", 50), ("p99", 99)):
-        hops, stack = (
-            [quantiles(run, n=100, method="inclusive")[percentile - 1] for run in runs]
-            for runs in delays.values()
-        )
-        row(f"Bare hops, observation to action, {name} ms", hops)
-        row(f"Volition, observation to action, {name} ms", stack, hops, most=3)
 
 
 def simulation(options: argparse.Namespace) -> None:

@@ -14,6 +14,8 @@ from volition import Client
 
 PATIENCE = 600
 CONNECTIONS = 40
+AFTERMATH = 0.2
+"""The seconds left for a decision too many to show."""
 
 
 class Tally:
@@ -34,7 +36,7 @@ class Tally:
 
     async def complete(self) -> None:
         await asyncio.wait_for(self._done.wait(), PATIENCE)
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(AFTERMATH)
         if self.seen != self.wanted or len(self.acted) != self.wanted["action.requested"]:
             raise AssertionError(f"wanted the decisions {self.wanted}, and got {self.seen}")
 

@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from pymongo import MongoClient
+
 from benchmarks.workload import AGENT, NAMES
 from tests.support.processes import Volition
 from tests.support.servers import (
@@ -19,7 +21,9 @@ from tests.support.servers import (
     NatsServer,
     Server,
     program,
+    wait_until,
 )
+from volition_shared.core import RING
 
 PEERS = REPOSITORY / ".venv-peers"
 PREFIX = "bench"
@@ -29,6 +33,7 @@ _PEER_ENVIRONMENT = os.environ | {"PYTHONPATH": str(REPOSITORY), "LANGSMITH_TRAC
 class Running(NamedTuple):
     nats_url: str
     http_url: str = ""
+    mongo_url: str = ""
 
 
 class TemporalServer(Server):
@@ -58,9 +63,14 @@ def agent_files(folder: Path) -> list[Path]:
     return [folder / f"{name}.yaml" for name in NAMES]
 
 
+def stored(mongo_url: str, collection: str) -> int:
+    with MongoClient(mongo_url) as client:
+        return client.volition[collection].estimated_document_count()
+
+
 @contextmanager
-def running(system: str) -> Iterator[Running]:
-    """`stack`, `embedded`, or a module of `peers`."""
+def running(system: str, width: int = 1) -> Iterator[Running]:
+    """`stack`, `services`, `embedded`, or a module of `peers` with its width."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="volition-bench-")))
         if system == "embedded":
@@ -69,18 +79,22 @@ def running(system: str) -> Iterator[Running]:
             return
         nats = stack.enter_context(NatsServer(folder / "nats"))
         mongo_url = "none"
-        if system in ("stack", "hops", "with_langgraph"):
+        if system in ("stack", "services", "hops", "with_langgraph"):
             mongo_url = stack.enter_context(MongoServer(folder / "mongo")).url
-        if system == "stack":
-            servers = ("--nats", nats.url, "--mongo", mongo_url)
-            process = Volition(
-                "run", *agent_files(folder), *servers, env={"VOLITION_PREFIX": PREFIX}
-            )
-            yield Running(nats.url, stack.enter_context(process).wait_ready().url)
+        if system in ("stack", "services"):
+            servers, env = ("--nats", nats.url, "--mongo", mongo_url), {"VOLITION_PREFIX": PREFIX}
+            whole = stack.enter_context(Volition("run", *agent_files(folder), *servers, env=env))
+            whole.wait_ready()
+            if system == "services":
+                wait_until(lambda: stored(mongo_url, "learning_heads") >= 3 * len(NAMES), "deploys")
+                whole.stop()
+                for name in RING:
+                    stack.enter_context(Volition("serve", name, *servers, env=env)).wait_ready()
+            yield Running(nats.url, mongo_url=mongo_url)
             return
-        more = []
+        more: list[object] = [width]
         if system == "with_temporal":
-            more = [f"{LOOPBACK}:{stack.enter_context(TemporalServer(folder / 'temporal')).port}"]
+            more += [f"{LOOPBACK}:{stack.enter_context(TemporalServer(folder / 'temporal')).port}"]
         peer = stack.enter_context(start_peer(system, nats.url, PREFIX, mongo_url, folder, *more))
         stack.callback(peer.kill)
         if not any(line.strip() == "ready" for line in peer.stdout or ()):

@@ -16,10 +16,12 @@ Handler = Callable[[str, str, float], Awaitable[bool]]
 
 
 class Wire:
-    """The command line gives the NATS URL, the prefix, the MongoDB URL and a folder."""
+    """The command line gives the NATS URL, the prefix, the MongoDB URL, a folder and a width."""
 
     def __init__(self) -> None:
         self.nats_url, self.prefix, self.mongo_url, self.folder = sys.argv[1:5]
+        self.width = int(sys.argv[5])
+        """How many observations a peer works on at once."""
 
     async def open(self, *streams: str) -> "Wire":
         self.stream = (await nats.connect(self.nats_url)).jetstream()

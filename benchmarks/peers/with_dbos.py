@@ -9,7 +9,6 @@ from dbos import DBOS
 from benchmarks.peers.wire import Wire
 from benchmarks.workload import LIMIT
 
-THREADS = 1
 live: set[str] = set()
 
 
@@ -31,12 +30,12 @@ def observe(host: str, value: float) -> bool:
 
 
 async def serve(wire: Wire) -> None:
-    pool, loop = ThreadPoolExecutor(THREADS), asyncio.get_running_loop()
+    pool, loop = ThreadPoolExecutor(wire.width), asyncio.get_running_loop()
 
     async def handle(agent: str, subject: str, value: float) -> bool:
         return await loop.run_in_executor(pool, observe, f"{agent}/{subject}", value)
 
-    await (await wire.open()).serve(handle, THREADS + 1)
+    await (await wire.open()).serve(handle, wire.width + 1)
 
 
 if __name__ == "__main__":

@@ -12,8 +12,6 @@ from pymongo import MongoClient
 from benchmarks.peers.wire import Wire
 from benchmarks.workload import LIMIT
 
-THREADS = 8
-
 
 class Host(TypedDict, total=False):
     cpu: float
@@ -34,7 +32,7 @@ async def main() -> None:
     builder.add_edge(START, "goal")
     builder.add_conditional_edges("goal", lambda host: "intention" if host["acts"] else END)
     saver = MongoDBSaver(MongoClient(wire.mongo_url, w=1, journal=True), db_name=wire.prefix)
-    graph, pool = builder.compile(checkpointer=saver), ThreadPoolExecutor(THREADS)
+    graph, pool = builder.compile(checkpointer=saver), ThreadPoolExecutor(wire.width)
 
     def invoke(thread: str, value: float) -> Any:
         # "exit" is its fastest durable mode: one checkpoint when the run ends.
@@ -46,7 +44,7 @@ async def main() -> None:
         loop = asyncio.get_running_loop()
         return (await loop.run_in_executor(pool, invoke, f"{agent}/{subject}", value))["acts"]
 
-    await wire.serve(handle, THREADS)
+    await wire.serve(handle, wire.width)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,6 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from benchmarks.peers.wire import Wire
 from benchmarks.workload import LIMIT, NAMES
 
-SIGNALS_AT_ONCE = 32
-
 
 @workflow.defn
 class Watch:
@@ -36,7 +34,7 @@ class Watch:
 
 
 async def main() -> None:
-    wire, client = await Wire().open(), await Client.connect(sys.argv[5])
+    wire, client = await Wire().open(), await Client.connect(sys.argv[6])
 
     @activity.defn
     async def page(agent: str, subject: str) -> None:
@@ -53,7 +51,7 @@ async def main() -> None:
         handles = {
             name: await client.start_workflow(Watch.run, id=name, task_queue="q") for name in NAMES
         }
-        await wire.serve(handle, SIGNALS_AT_ONCE)
+        await wire.serve(handle, wire.width)
 
 
 if __name__ == "__main__":
