@@ -9,6 +9,7 @@ import pytest
 from tests.support.replays import reading, replay, watcher, write
 from volition.replay.report import charts
 from volition.replay.report.scales import TimeScale, ValueScale
+from volition_services.perception import reception
 from volition_shared.clock import DAY, MINUTE, SECOND
 
 
@@ -69,6 +70,13 @@ def test_many_entities_make_a_bounded_page_with_the_busiest_first() -> None:
     assert re.findall("<h3>(.*?)</h3>", page.source)[0] == "host:h399"
     assert "the 20 busiest of 400 subjects" in page.text
     assert len(page.source) < 200_000
+
+
+def test_rejections_that_share_a_decision_are_all_counted(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(reception, "REQUEST_REJECTIONS", 600)
+    page = Page(watcher(), [{}] * 1_234)
+    assert "<dt>Rejected</dt><dd>1,234</dd>" in page.source
+    assert "the first 500 of 1,234; --json prints more of them" in page.text
 
 
 def test_a_long_series_is_bounded_and_keeps_its_spike() -> None:

@@ -1,7 +1,7 @@
 """Lays the page out. It has no script, and loads nothing."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -40,7 +40,7 @@ def render(
         _tiles(first, other, differences),
         _stories(first, other, time),
         _differences(differences, other, time) if other else None,
-        _table("Rejected", ("Where", "Why"), [rejection(each) for each in first.rejected]),
+        _rejected(first),
         _decisions(first, time),
     )
     return f"<!doctype html>\n{tag('html', head, tag('body', body), lang='en')}\n"
@@ -69,14 +69,15 @@ def _tiles(first: Outcome, other: Outcome | None, differences: list[Difference])
     def tile(label: str, count: int, note: str | None = None) -> Markup:
         return tag("div", tag("dt", label), tag("dd", f"{count:,}", note and tag("small", note)))
 
-    tiles = [tile("Observations", first.observations)]
-    for label, kind in (
-        ("Goals activated", "goal.activated"),
-        ("Actions requested", "action.requested"),
-        ("Rejected", "observation.rejected"),
-    ):
-        note = f"{other.counts[kind]:,} with {other.name}" if other else None
-        tiles.append(tile(label, first.counts[kind], note))
+    def compared(label: str, count: Callable[[Outcome], int]) -> Markup:
+        return tile(label, count(first), f"{count(other):,} with {other.name}" if other else None)
+
+    tiles = [
+        tile("Observations", first.observations),
+        compared("Goals activated", lambda outcome: outcome.counts["goal.activated"]),
+        compared("Actions requested", lambda outcome: outcome.counts["action.requested"]),
+        compared("Rejected", lambda outcome: outcome.rejections),
+    ]
     if other:
         kinds = Counter(each.kind for each in differences)
         note = ", ".join(
@@ -163,6 +164,12 @@ def _differences(differences: list[Difference], other: Outcome, time: TimeScale)
     return table or [tag("h2", title), tag("p", "Nothing: the decisions are the same.")]
 
 
+def _rejected(first: Outcome) -> Content:
+    rows = [rejection(each) for each in first.rejected[:MOST_ROWS]]
+    printed = "them all" if first.rejections == len(first.rejected) else "more of them"
+    return _table("Rejected", ("Where", "Why"), rows, first.rejections, printed)
+
+
 def _decisions(first: Outcome, time: TimeScale) -> Content:
     made = [each for each in first.decisions if each.type != "observation.rejected"]
     rows = [_cells(each, time) for each in made[:MOST_ROWS]]
@@ -176,14 +183,17 @@ def _cells(decision: Decision, time: TimeScale) -> tuple[Content, Content, Conte
 
 
 def _table(
-    title: str, columns: Sequence[str], rows: Sequence[Sequence[Content]], total: int = 0
+    title: str,
+    columns: Sequence[str],
+    rows: Sequence[Sequence[Content]],
+    total: int,
+    printed: str = "them all",
 ) -> Content:
     if not rows:
         return None
-    total = max(total, len(rows))
     head = tag("thead", tag("tr", [tag("th", name, scope="col") for name in columns]))
-    body = tag("tbody", [tag("tr", [tag("td", cell) for cell in row]) for row in rows[:MOST_ROWS]])
-    more = f"These are the first {MOST_ROWS} of {total:,}; --json prints them all."
+    body = tag("tbody", [tag("tr", [tag("td", cell) for cell in row]) for row in rows])
+    more = f"These are the first {MOST_ROWS} of {total:,}; --json prints {printed}."
     return [
         tag("h2", title),
         tag("div", tag("table", head, body), class_="card scroll", tabindex=0),
