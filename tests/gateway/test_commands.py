@@ -97,6 +97,28 @@ def test_approvals_are_answered_by_their_key_alone(live, agent):
     assert "already rejected" in again.err
 
 
+def test_an_answer_that_comes_too_late_is_refused_and_a_mistyped_key_is_bad_usage(live, agent):
+    agent.observe(*(fact(f"host:{name}", "down", True) for name in "abc"))
+    keys = {action["subject"]: action["key"] for action in agent.awaited("approvals", 3)}
+    answered, withdrawn, waiting = (keys[f"host:{name}"] for name in "abc")
+    assert live.cli("approve", answered).status == 0
+    agent.observe(fact("host:b", "down", False))
+    eventually(lambda: len(agent.items("approvals")) == 1)
+
+    for late in (
+        ("approve", answered),
+        ("reject", answered),
+        ("resolve", answered, "--ok"),
+        ("approve", withdrawn),
+        ("approve", agent.name, withdrawn),
+    ):
+        refusal = live.cli(*late)
+        assert (refusal.status, "may have been answered" in refusal.err) == (1, True), late
+    for names in ([waiting[:-1]], [agent.name, waiting[:-1]]):
+        mistyped = live.cli("approve", *names)
+        assert (mistyped.status, f"did you mean {waiting}?" in mistyped.err) == (2, True)
+
+
 def test_why_needs_no_agent_and_shows_beliefs_plans_and_the_observation(live, agent):
     agent.observe(fact("host:a", "cpu", 99, id="m-17"))
     [request] = agent.decided("action.requested")

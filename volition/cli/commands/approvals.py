@@ -1,5 +1,7 @@
 """`approvals`, `approve`, `reject` and `resolve`."""
 
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -19,28 +21,42 @@ Names = Annotated[
 ]
 Note = Annotated[str | None, typer.Option("--note", "--reason", help="Kept with the answer.")]
 
+_AWAITED = {"approval": "an approval", "unknown": "its outcome"}
 
-async def _find(client: "Client", names: list[str], status: str) -> tuple[str, str]:
-    """The agent and key of the action that is meant. Its decision's id names it too."""
+
+async def _answer(
+    client: "Client", names: list[str], status: str, send: "Callable[[str, str], Awaitable[Done]]"
+) -> "Done":
+    """Call `send` with the agent and key of the action that is meant, or of the decision named."""
     import asyncio
+    from difflib import get_close_matches
 
     from volition.client import ClientError
-    from volition_shared.problems import unknown_name
 
     if len(names) > 2:
         raise ClientError("give one action's key, with or without its agent before it", 400)
     agent, key = names[0] if len(names) == 2 else None, names[-1]
     # A key from a NATS subscriber can be a little ahead of the documents.
-    for pause in (0, 0.2, 0.5, 1):
+    for pause in (0,) if agent else (0, 0.2, 0.5, 1):
         await asyncio.sleep(pause)
         waiting = await client.actions(agent, status=status)
         for action in waiting:
             if key in (action.key, action.decision):
-                return action.agent, action.key
-        if agent is not None:
-            return agent, key
-    nearest = unknown_name("action key", key, [action.key for action in waiting])
-    raise ClientError(f"{nearest} (one that was answered or has expired is gone)", 404)
+                return await send(action.agent, action.key)
+    if agent is not None:
+        try:
+            return await send(agent, key)
+        except ClientError as error:
+            if error.status != 404:
+                raise
+    if meant := get_close_matches(key, [action.key for action in waiting], n=1, cutoff=0.8):
+        raise ClientError(f"unknown action key {key}; did you mean {meant[0]}?", 404)
+    # Coming too late is a refusal, and not bad usage.
+    raise ClientError(
+        f"no action with the key {key} waits for {_AWAITED[status]}; it may have been answered "
+        "or have ended. `volition approvals` lists those that wait",
+        409,
+    )
 
 
 @commands.command()
@@ -86,7 +102,9 @@ def approve(
     edits = key_values(edit, "--edit")
 
     async def answer(client: "Client") -> "Done":
-        return await client.approve(*await _find(client, names, "approval"), edits=edits, note=note)
+        return await _answer(
+            client, names, "approval", partial(client.approve, edits=edits, note=note)
+        )
 
     done(talk(url, answer, by), as_json)
 
@@ -99,7 +117,7 @@ def reject(
     from volition.cli.listing import done
 
     async def answer(client: "Client") -> "Done":
-        return await client.reject(*await _find(client, names, "approval"), note=note)
+        return await _answer(client, names, "approval", partial(client.reject, note=note))
 
     done(talk(url, answer, by), as_json)
 
@@ -123,7 +141,7 @@ def resolve(
     given = None if result is None else typed_value(result)
 
     async def answer(client: "Client") -> "Done":
-        agent, key = await _find(client, names, "unknown")
-        return await client.resolve(agent, key, ok=ok, result=given, error=error)
+        send = partial(client.resolve, ok=ok, result=given, error=error)
+        return await _answer(client, names, "unknown", send)
 
     done(talk(url, answer, by), as_json)
