@@ -166,6 +166,26 @@ def test_a_wrong_method_is_told_all_the_right_ones(live):
     assert reply.headers["allow"] == "GET, PUT, DELETE"
 
 
+@pytest.mark.parametrize(
+    ("path", "hint"),
+    [
+        ("/v1/agents/", "leave out the slash at its end"),
+        ("/v1/agents/oncall/observations/", "leave out the slash at its end"),
+        ("/docs/", "leave out the slash at its end"),
+        ("/v1/agents/oncall/observation", "did you mean /v1/agents/oncall/observations?"),
+        ("/v1/agent/oncall/goals", "did you mean /v1/agents/oncall/goals?"),
+        ("/v1//agents", "did you mean /v1/agents?"),
+        ("/agents/oncall/beliefs", "did you mean /v1/agents/oncall/beliefs?"),
+        ("/health", "did you mean /healthz?"),
+        ("/favicon.ico", "/docs lists them all"),
+        ("/v1/agents/" + "long" * 200 + "/goal", "/docs lists them all"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_path_that_is_no_route_is_told_the_nearest_one(live, path, hint):
+    assert refused(live.http.get(path), 404, hint)
+
+
 def test_the_reference_page_lists_every_route_and_loads_nothing(live):
     page = live.http.get("/docs").text
     assert all(path in page for path in live.http.get("/openapi.json").json()["paths"])

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from difflib import get_close_matches
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
@@ -19,6 +20,7 @@ from volition_shared.store.protocol import StoreUnavailableError
 
 MEDIA_TYPE = "application/problem+json"
 _LONGEST_DETAIL = 8_000
+_LONGEST_MENDED_PATH = 500
 _RETRY = {"Retry-After": "1"}
 
 log = logging.getLogger(__name__)
@@ -60,11 +62,40 @@ def _methods(request: Request) -> list[str]:
     ]
 
 
+def _nearest_path(request: Request) -> str | None:
+    """A route that is spelt much like the path, with the caller's own names in its blanks."""
+    path = request.scope["path"]
+    if len(path) > _LONGEST_MENDED_PATH:
+        return None
+    given = [part for part in path.split("/") if part]
+    routes = set()
+    for template in (*request.app.openapi()["paths"], "/docs", "/openapi.json"):
+        wanted = template.split("/")[1:]
+        for parts in (given, ["v1", *given]):
+            if len(parts) == len(wanted):
+                filled = [p if w.startswith("{") else w for p, w in zip(parts, wanted, strict=True)]
+                pairs = zip(parts, filled, strict=True)
+                if all(get_close_matches(part, [word], cutoff=0.5) for part, word in pairs):
+                    routes.add("/" + "/".join(filled))
+    return next(iter(get_close_matches("/" + "/".join(given), routes, n=1, cutoff=0)), None)
+
+
+def _no_route(request: Request) -> str:
+    path, nearest = request.scope["path"], _nearest_path(request)
+    if nearest is None:
+        return f"there is no route {path}; /docs lists them all"
+    if nearest == path.rstrip("/"):
+        return f"there is no route {path}; leave out the slash at its end"
+    return f"there is no route {path}; did you mean {nearest}?"
+
+
 async def _answer(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException(status_code=405):
             allowed = ", ".join(_methods(request))
             return problem(405, f"this path takes {allowed}", {"Allow": allowed})
+        case HTTPException(status_code=404) if not isinstance(error, RefusalError):
+            return problem(404, _no_route(request))
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case RequestValidationError():
