@@ -1,15 +1,18 @@
 """What somebody who has read only the README is likely to type."""
 
 import json
+import re
 import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from typer.main import get_group
 
 from tests.support.gateway import ONCALL, Live, fact
 from volition import Agent, Client, Simulation
+from volition.cli import build
 from volition_shared.settings import Settings
 
 LEAVES_A_STREAM = """
@@ -42,6 +45,14 @@ def test_the_version_is_printed(volition):
     assert volition("--version").stdout == f"volition {version('volition')}\n"
 
 
+def test_help_lists_every_command_once_and_whole_with_the_first_steps_first(volition):
+    overview = volition("--help").stdout.partition("Write an agent")[2]
+    listed = re.findall(r"^  (\S+)", overview, re.MULTILINE)
+    assert sorted(listed) == sorted(get_group(build()).commands)
+    assert listed[:2] == ["demo", "init"]
+    assert "..." not in overview
+
+
 def test_init_lists_its_files_as_json(volition, tmp_path):
     lines = volition("init", "oncall", tmp_path, "--json").stdout.splitlines()
     assert {Path(json.loads(line)["file"]) for line in lines} == set(tmp_path.iterdir())
@@ -61,6 +72,15 @@ def test_a_key_in_a_new_store_comes_with_a_warning(volition, tmp_path):
     words = ("keys", "create", "--data", tmp_path / "new")
     assert "no store" in volition(*words).stderr
     assert "no store" not in volition(*words).stderr
+
+
+def test_a_first_key_of_another_tenant_says_that_it_shuts_the_default_one_out(volition, tmp_path):
+    def said(store, *words):
+        return volition("keys", "create", "--data", tmp_path / store, *words).stderr
+
+    assert "--tenant default" in said("one", "--tenant", "acme")
+    assert "--tenant default" not in said("one", "--tenant", "acme")
+    assert "--tenant default" not in said("two")
 
 
 def test_a_simulation_says_what_it_takes():

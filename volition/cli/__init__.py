@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from volition.cli import commands
+from volition.cli.overview import Overview
 
 
 def _print_version(wanted: bool) -> None:
@@ -27,6 +28,7 @@ def _options(
 
 def build() -> typer.Typer:
     app = typer.Typer(
+        cls=Overview,
         callback=_options,
         no_args_is_help=True,
         add_completion=False,

@@ -116,6 +116,7 @@ def create(
     from volition.cli.listing import emit
     from volition_contracts.names import DEFAULT_TENANT
     from volition_contracts.requests import KeyRequest, Scope
+    from volition_contracts.views import NewKey
     from volition_shared.problems import unknown_name
 
     scopes = [word.strip() for word in ",".join(scope or ["admin"]).split(",")]
@@ -126,12 +127,23 @@ def create(
         wanted = KeyRequest.model_validate({"name": name, "scopes": scopes})
     except ValidationError:
         stop("a key's name is one line of 1 to 64 characters")
-    now = time.time_ns() // 1_000
+    owner = tenant or DEFAULT_TENANT
+
+    async def directly(keys: "Keys") -> NewKey:
+        was_open = not await keys.required()
+        key = await keys.create(owner, name, wanted.scopes, time.time_ns() // 1_000)
+        if was_open and owner != DEFAULT_TENANT:
+            warn(
+                f"This key reaches only {owner}. Agents that were deployed with no tenant now need "
+                f"a key made with --tenant {DEFAULT_TENANT}."
+            )
+        return key
+
     key = _reach(
         (data, mongo, url),
         tenant,
         lambda client: client.create_key(name, wanted.scopes),
-        lambda keys: keys.create(tenant or DEFAULT_TENANT, name, wanted.scopes, now),
+        directly,
         may_create=True,
     )
     warn(f"Made the key {key.id} for the tenant {key.tenant}, with {', '.join(key.scopes)}.")

@@ -1,0 +1,27 @@
+"""The list of commands in `volition --help`, in the order in which one comes to need them."""
+
+from typing import Any
+
+from typer.core import TyperGroup
+
+SECTIONS = {
+    "Write an agent, with no server": "demo init check test replay evaluate",
+    "Run": "run serve deploy agents pause resume nudge remove",
+    "Inform and steer": "observe tell assign abandon run-plan",
+    "Answer": "approvals approve reject resolve",
+    "Look": "tail beliefs history goals intentions plans recall why why-not",
+    "Look after": "dead-letters export keys backup restore",
+}
+
+
+class Overview(TyperGroup):
+    # The two arguments are click's, which some versions of Typer keep private.
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for title, names in SECTIONS.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(limit=200))
+                for name in names.split()
+            ]
+            with formatter.section(title):
+                formatter.write_dl(rows)
