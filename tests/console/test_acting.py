@@ -72,6 +72,7 @@ def test_a_goal_is_given_and_its_unknown_outcome_resolved(page, live):
     page.keyboard.press("Enter")
     page.get_by_role("link", name="1 unknown outcome").click()
     expect(page.get_by_role("article")).to_contain_text("finance")
+    expect(page.get_by_role("article")).to_contain_text("may or may not have happened")
     page.get_by_role("button", name="It worked").click()
     page.get_by_role("button", name="Resolve").click()
     expect(page.get_by_text("No outcome is in doubt")).to_be_visible()

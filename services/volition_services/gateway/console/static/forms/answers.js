@@ -56,7 +56,7 @@ export function rejectForm(action) {
 
 export function resolveForm({ agent, key, action }, ok) {
   const detail = input();
-  const asked = ok ? field("Result", detail, "Optional: text or JSON, for the plan's later steps.") : field("Error", detail, "Optional.");
+  const asked = ok ? field("Result", detail, "Optional: text or JSON, for the plan's later steps.") : field("Error", detail, "Optional. The step fails, and the agent tries its next plan.");
   form(`${action} ${ok ? "worked" : "failed"}`, asked, "Resolve", async () => {
     const said = detail.value && (ok ? { result: typed(detail.value) } : { error: detail.value });
     return (await post(path`agents/${agent}/actions/${key}/resolve`, { ok, ...said })).summary;

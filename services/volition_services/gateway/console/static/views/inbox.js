@@ -17,6 +17,7 @@ function card(action, type, buttons) {
       h("div.line", h("h3", action.action), code(action.subject)),
       muted(h("a", { href: `#/agents/${action.agent}` }, action.agent), ` · goal ${action.goal} · plan ${action.plan} · `,
         ago(action.since), action.status === "approval" && action.due && [" · expires ", ago(action.due)]),
+      action.status === "unknown" && muted("It may or may not have happened, and is not repeated. Its plan waits until you find out."),
       pairs(Object.entries(action.args)),
       h("div.buttons", buttons.filter(Boolean).map(button), whyButton(action.agent, action.decision))));
 }
