@@ -1,7 +1,7 @@
 """The manual's examples run, and its links lead somewhere.
 
 A `yaml` block that starts with `agent:` or `name:` is an agent file or a scenario. A block marked
-`fragment` is not run.
+`fragment` is not run, and one marked `live` is left to the walkthrough.
 """
 
 import re
@@ -9,6 +9,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from typer.main import get_group
 from typer.testing import CliRunner
 
 from volition import diagrams
@@ -24,7 +25,7 @@ def blocks(language, start=""):
         pytest.param(found[3], id=f"{page.stem}-{number}")
         for page in PAGES
         for number, found in enumerate(FENCE.finditer(page.read_text()))
-        if found[1] == language and "fragment" not in found[2] and found[3].startswith(start)
+        if found[1] == language and not found[2] and found[3].startswith(start)
     ]
 
 
@@ -72,6 +73,12 @@ def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
 
     assert listed == {page.name for page in PAGES[1:]}
+
+
+def test_the_manual_names_every_command():
+    manual = (ROOT / "docs" / "interfaces.md").read_text()
+
+    assert [name for name in get_group(build()).commands if f"`{name}" not in manual] == []
 
 
 def test_the_readmes_output_is_what_its_command_prints(monkeypatch):
