@@ -48,7 +48,7 @@ def best_first(way: str, seed: int, rounds: int = ROUNDS) -> dict[str, list[bool
     """For each context and round, whether the best plan was the first to be tried."""
     world, dice = Forgetful() if way == "random" else World(), random.Random(seed)
     agent = mender("ordered" if way == "ordered" else "learned")
-    world.deploy("mender", replace(agent.deployment(), seed=seed))
+    world.deploy("mender", replace(agent._deployment(), seed=seed))
 
     def report(role: str, up: bool) -> list[str | None]:
         facts = [{"predicate": "up", "value": up}, {"predicate": "role", "value": role}]

@@ -80,7 +80,7 @@ def _idle(agents: int, seconds: float) -> tuple[float, int]:
 
 async def _deploy(folder: Path, agents: int) -> None:
     beliefs = {"host.cpu": {"type": "number", "expires": "30d"}}
-    deploy = Agent.from_dict(AGENT | {"beliefs": beliefs}).deployment()
+    deploy = Agent.from_dict(AGENT | {"beliefs": beliefs})._deployment()
     names = [f"a{number}" for number in range(agents)]
     reading = Observe([next(readings(1)).observation])
     async with start(

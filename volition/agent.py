@@ -120,7 +120,7 @@ class Agent:
             writer.dump(data, text)
         Path(path).write_text(text.getvalue(), encoding="utf-8")
 
-    def deployment(self, params: Mapping[str, Any] | None = None) -> Deploy:
+    def _deployment(self, params: Mapping[str, Any] | None = None) -> Deploy:
         """The command that starts this agent. Raises `AgentError`."""
         definition = self._program().definition.model_copy(deep=True)
         for name in params or ():

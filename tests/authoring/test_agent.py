@@ -52,11 +52,11 @@ def test_a_change_is_checked_when_the_agent_is_next_used() -> None:
     agent = Agent.from_file(ONCALL)
     agent.definition.goals["cpu_ok"].maintain = "host.cpuu < 1"
     with pytest.raises(AgentError, match=r"goals\.cpu_ok\.maintain: .* did you mean host\.cpu\?"):
-        agent.deployment()
+        agent._deployment()
     agent.definition.goals["cpu_ok"].maintain = "host.cpu < 1"
     agent.definition.goals["cpu_ok"].for_ = "soon"
     with pytest.raises(AgentError, match="not a duration"):
-        agent.deployment()
+        agent._deployment()
 
 
 def test_spelling_out_a_default_or_reordering_keys_deploys_the_same_text() -> None:
@@ -66,7 +66,7 @@ def test_spelling_out_a_default_or_reordering_keys_deploys_the_same_text() -> No
         "beliefs": {"a.b": {"type": "bool"}},
         "agent": "a",
     }
-    assert Agent.from_dict(one).deployment() == Agent.from_dict(other).deployment()
+    assert Agent.from_dict(one)._deployment() == Agent.from_dict(other)._deployment()
 
 
 def test_paths_are_relative_to_the_file_and_its_code_is_pinned(tmp_path: Path) -> None:
@@ -77,20 +77,20 @@ def test_paths_are_relative_to_the_file_and_its_code_is_pinned(tmp_path: Path) -
         "sources: {rows: {poll: {file: rows.csv}}}"
     )
     agent = Agent.from_file(tmp_path / "a.yaml")
-    first = agent.deployment()
+    first = agent._deployment()
     assert first.python and first.python.path == str(code.resolve())
     polled = json.loads(first.definition)["sources"]["rows"]["poll"]["file"]
     assert polled == {"path": str(tmp_path / "rows.csv")}
     assert agent.to_dict()["sources"]["rows"]["poll"]["file"] == {"path": "rows.csv"}
     code.write_text(code.read_text().replace("2 *", "3 *"))
-    assert agent.deployment().python != first.python
+    assert agent._deployment().python != first.python
 
 
 def test_only_declared_parameters_are_taken() -> None:
     agent = Agent.from_dict({"agent": "a", "params": {"limit": 1}})
-    assert agent.deployment({"limit": 2}).params == {"limit": 2}
+    assert agent._deployment({"limit": 2}).params == {"limit": 2}
     with pytest.raises(AgentError, match=r"did you mean limit\?"):
-        agent.deployment({"limt": 2})
+        agent._deployment({"limt": 2})
 
 
 @pytest.mark.parametrize("value", [float("nan"), {1, 2}, "\ud800"], ids=["nan", "set", "surrogate"])
@@ -112,7 +112,7 @@ def test_a_definition_from_python_has_the_files_limits() -> None:
 def test_a_polled_path_in_the_home_folder_is_not_put_under_the_agents(tmp_path: Path) -> None:
     sources = {"rows": {"poll": {"file": "~/exports/*.csv"}}}
     agent = Agent.from_dict({"agent": "a", "sources": sources}, folder=tmp_path)
-    polled = json.loads(agent.deployment().definition)["sources"]["rows"]["poll"]["file"]
+    polled = json.loads(agent._deployment().definition)["sources"]["rows"]["poll"]["file"]
     assert polled == {"path": "~/exports/*.csv"}
 
 

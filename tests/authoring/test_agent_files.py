@@ -127,7 +127,7 @@ def test_a_broken_entry_does_not_make_its_users_look_wrong(tmp_path: Path) -> No
     ids=["bom", "utf-16", "utf-16-be", "crlf", "cr", "trailing tabs", "tab after key", "marked"],
 )
 def test_how_a_file_was_saved_changes_nothing(tmp_path: Path, saved: bytes) -> None:
-    assert load(tmp_path, saved).deployment() == load(tmp_path, ONCALL).deployment()
+    assert load(tmp_path, saved)._deployment() == load(tmp_path, ONCALL)._deployment()
 
 
 @pytest.mark.parametrize("indent", [None, "\t"])

@@ -23,7 +23,6 @@ MEMBERS = {
         "warnings",
         "to_dict()",
         "save(path)",
-        "deployment(params)",
     ],
     AgentError: [
         "problems",
@@ -42,7 +41,7 @@ MEMBERS = {
         "close()",
         "observe(agent, observations, *, wait)",
         "import_file(agent, content, name, *, type, encoding)",
-        "tell(agent, subject, predicate, value, **fact)",
+        "tell(agent, subject, predicate, value, *, confidence, remove)",
         "decisions(agent, *, type, cursor, follow, **filters)",
         "latest(agent, count, **filters)",
         "worker(agent, handlers, *, concurrency)",

@@ -151,7 +151,7 @@ def test_a_signature_stands_for_a_key_on_its_own_source_only(tmp_path, monkeypat
     signature = hmac.new(b"sesame-sesame", body, hashlib.sha256).hexdigest()
     github = {"X-GitHub-Event": "issues", "X-GitHub-Delivery": "d-1"}
     signed = {**github, "X-Hub-Signature-256": f"sha256={signature}"}
-    deploys = {"hooked": Agent.from_dict(HOOKED).deployment()}
+    deploys = {"hooked": Agent.from_dict(HOOKED)._deployment()}
     with Live(Settings(data=tmp_path, port=0), deploys=deploys, tenant="acme") as live:
         reader = live.client(live.key("acme"))
 

@@ -27,7 +27,7 @@ def test_github_alertmanager_and_cloudevents_are_taken_in(shared_dir, tmp_path, 
     deploys = {}
     for name in ("product", "oncall"):
         templates.write(name, tmp_path / name)
-        deploys[name] = Agent.from_file(tmp_path / name / f"{name}.yaml").deployment()
+        deploys[name] = Agent.from_file(tmp_path / name / f"{name}.yaml")._deployment()
     github, alerts, events = (
         sorted((shared_dir / "data" / name).rglob("*.json"))
         for name in ("github", "alertmanager", "cloudevents")

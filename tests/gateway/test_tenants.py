@@ -26,7 +26,7 @@ def keyed(tmp_path_factory):
     settings = Settings(
         data=tmp_path_factory.mktemp("keyed"), port=0, allow_hosts=["favoured=api.example"]
     )
-    deploys = {"operators": Agent.from_dict(ONCALL).deployment()}
+    deploys = {"operators": Agent.from_dict(ONCALL)._deployment()}
     with Live(settings, deploys=deploys, tenant="acme") as server:
         server.key("acme")
         server.runtime.front.gateway.state.patience = Patience(effect=60, lag=0)

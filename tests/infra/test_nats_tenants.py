@@ -73,7 +73,7 @@ async def test_a_tenant_reaches_its_own_subjects_and_no_others(server, connect, 
         data=server.folder / "volition",
         partitions=1,
     )
-    deploys = {"example": Agent.from_file(REPOSITORY / "infra/agents/example.yaml").deployment()}
+    deploys = {"example": Agent.from_file(REPOSITORY / "infra/agents/example.yaml")._deployment()}
     async with start(settings, deploys=deploys, tenant="acme", http=False), asyncio.timeout(90):
         operator = await connect(url_of(server, "volition"))
         acme = await connect(url_of(server, "acme"))

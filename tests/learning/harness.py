@@ -30,7 +30,7 @@ class Trial:
     def deploy(self, definition, name="a"):
         agent = Agent.from_dict({"agent": "a"} | definition)
         stubs = parse_stubs(self.stubs, {*agent.definition.actions, *(self.stubs or ())})
-        self.world.deploy(name, replace(agent.deployment(), model=bool(self.model)), stubs)
+        self.world.deploy(name, replace(agent._deployment(), model=bool(self.model)), stubs)
         return self._keep(self.world.run())
 
     def send(self, body, to="a"):

@@ -56,7 +56,7 @@ async def soon(ask):
 
 @asynccontextmanager
 async def running(definition, folder, **settings):
-    deploys = {"keeper": Agent.from_dict(definition).deployment()}
+    deploys = {"keeper": Agent.from_dict(definition)._deployment()}
     async with (
         start(Settings(data=folder / "data", port=0, **settings), deploys=deploys) as runtime,
         Client(runtime.url) as client,
@@ -142,7 +142,7 @@ async def test_a_pool_reaches_the_tenants_other_agents_of_the_file_and_no_other_
         "learning": {"share": True},
         "llm": {"may_use": ["send"], "approve": False},
     }
-    deploy = replace(Agent.from_dict(definition).deployment(), model=True)
+    deploy = replace(Agent.from_dict(definition)._deployment(), model=True)
     with ScriptedModel(by_use) as model:
         async with running(definition, tmp_path, **model.settings) as (client, decided, around):
             letters = [Letter("default", "twin", deploy), Letter("rival", "twin", deploy)]

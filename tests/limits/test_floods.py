@@ -12,7 +12,7 @@ from volition_services.perception import reception
 def test_a_published_list_of_bad_members_is_announced_up_to_the_limit(monkeypatch):
     monkeypatch.setattr(reception, "REQUEST_REJECTIONS", 3)
     world = World()
-    world.deploy("a", Agent.from_dict({"agent": "a"}).deployment())
+    world.deploy("a", Agent.from_dict({"agent": "a"})._deployment())
     world.send("a", Published("obs", json.dumps([1] * 1_000).encode()))
     rejected = [it.data for it in world.run() if it.type == "observation.rejected"]
     assert [it.reason for it in rejected] == ["malformed"] * 3 + ["too_many"]

@@ -20,9 +20,11 @@ class Desk:
         """With `real` nothing is stubbed, and the test plays worker and runner."""
         agent = Agent.from_dict({"agent": "a"} | YAML(typ="safe", pure=True).load(text))
         if real:
-            self.world.send("a", replace(agent.deployment()))
+            self.world.send("a", replace(agent._deployment()))
         else:
-            self.world.deploy("a", agent.deployment(), parse_stubs(stubs, agent.definition.actions))
+            self.world.deploy(
+                "a", agent._deployment(), parse_stubs(stubs, agent.definition.actions)
+            )
         return self.wait("0s")
 
     def send(self, body):

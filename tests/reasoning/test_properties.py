@@ -31,19 +31,19 @@ def play(world, seed, *, upgrade=False):
     generator = Generator(seed)
     agent = Agent.from_dict(generator.agent())
     stubs = parse_stubs(generator.stubs(), agent.definition.actions)
-    world.deploy("a", agent.deployment(), stubs)
+    world.deploy("a", agent._deployment(), stubs)
     decisions = []
     for number, (seconds, body) in enumerate(generator.inputs()):
         decisions += world.move_to(DEFAULT_START + seconds * SECOND)
         if upgrade and number == 20:
-            world.deploy("a", Agent.from_dict(generator.agent()).deployment(), stubs)
+            world.deploy("a", Agent.from_dict(generator.agent())._deployment(), stubs)
         world.send("a", deepcopy(body))
     return decisions + world.run(world.now + HOUR // 2)
 
 
 def wind_down(world):
     """Pause nothing, but end every goal for good, and let clean-ups finish."""
-    world.deploy("a", Agent.from_dict({"agent": "a"}).deployment())
+    world.deploy("a", Agent.from_dict({"agent": "a"})._deployment())
     world.send("a", Control("resume"))
     world.send("a", Abandon("sub"))
     return world.run(world.now + 48 * HOUR)

@@ -44,7 +44,7 @@ def shift_what_nats_stamps(monkeypatch, clock):
 
 def running(settings, services=RING, **options):
     agents = options.pop("agents", ())
-    deploys = {agent.name: agent.deployment() for agent in agents}
+    deploys = {agent.name: agent._deployment() for agent in agents}
     return start(settings, services, deploys=deploys, http=False, **options)
 
 

@@ -25,7 +25,7 @@ def watchman(seconds):
         },
         "actions": {"act": {}},
     }
-    return {"a": Agent.from_dict(definition).deployment()}
+    return {"a": Agent.from_dict(definition)._deployment()}
 
 
 def fact(host, predicate, value):

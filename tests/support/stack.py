@@ -32,7 +32,7 @@ async def serving(settings: Settings, services: Iterable[str]) -> AsyncIterator[
 async def looking_in(settings: Settings, *agents: Agent, **named: Agent) -> AsyncIterator[Runtime]:
     """Deploys the agents, and runs no service."""
     everyone = {agent.name: agent for agent in agents} | named
-    deploys = {name: agent.deployment() for name, agent in everyone.items()}
+    deploys = {name: agent._deployment() for name, agent in everyone.items()}
     async with start(settings, [], deploys=deploys, http=False) as runtime:
         yield runtime
 

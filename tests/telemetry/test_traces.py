@@ -60,7 +60,7 @@ def test_a_request_is_followed_round_the_ring_to_its_action(tmp_path):
         httpx.Client(base_url=process.wait_ready().url, timeout=90, trust_env=False) as http,
     ):
         agent = Remote(http, "watcher")
-        definition = watcher(action={"via": "http", "url": target.url}).deployment().definition
+        definition = watcher(action={"via": "http", "url": target.url})._deployment().definition
         assert http.put(agent.path, json={"definition": json.loads(definition)}).is_success
         unsampled = f"00-{'a' * 32}-{CALLER}-00"
         for parent, host, cpu in (("junk", "a", 1), (unsampled, "b", 1), (PARENT, "hidden", 99)):

@@ -44,7 +44,7 @@ class Trial:
         try:
             agent = _only_when_asked(Agent.from_file(file))
             self._name = agent.name
-            self._world.deploy(self._name, agent.deployment(params))
+            self._world.deploy(self._name, agent._deployment(params))
         except AgentError as error:
             stop(str(error))
         self._definition = agent.definition

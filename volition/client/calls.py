@@ -99,10 +99,19 @@ class Client:
         return views.Receipt.model_validate(answer)
 
     async def tell(
-        self, agent: str, subject: str, predicate: str, value: Json, **fact: Json
+        self,
+        agent: str,
+        subject: str,
+        predicate: str,
+        value: Json,
+        *,
+        confidence: float | None = None,
+        remove: bool = False,
     ) -> views.Receipt:
-        """`fact` may hold `confidence` and `remove`."""
-        body = self._signed(subject=subject, predicate=predicate, value=value, **fact)
+        """A `value` of `None` retracts the belief. With `remove`, it is taken out of a set."""
+        body = self._signed(
+            subject=subject, predicate=predicate, value=value, confidence=confidence, remove=remove
+        )
         return await self._post(views.Receipt, _of(agent, "tell"), body, wait=True)
 
     def decisions(
@@ -146,7 +155,7 @@ class Client:
             from volition.agent import Agent
 
             agent = Agent.from_file(agent)
-        deploy = agent.deployment(dict(params or {}))
+        deploy = agent._deployment(dict(params or {}))
         python = deploy.python and asdict(deploy.python)
         definition = json.loads(deploy.definition)
         body = self._signed(definition=definition, params=deploy.params, python=python)

@@ -40,7 +40,7 @@ async def _run(settings: Settings) -> None:
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, main.cancel)
     agent = Agent.from_file(Path(__file__).with_name("live.yaml"))
-    async with start(settings, deploys={agent.name: agent.deployment()}) as runtime:
+    async with start(settings, deploys={agent.name: agent._deployment()}) as runtime:
         await _play(runtime, agent.name)
 
 

@@ -85,7 +85,7 @@ def _players(request: Request) -> list[Player]:
     players = []
     for agent, (path, own) in zip(agents, sides, strict=True):
         shared = {k: v for k, v in request.params.items() if k in agent.definition.params}
-        deploy = replace(agent.deployment(shared | own), seed=request.seed)
+        deploy = replace(agent._deployment(shared | own), seed=request.seed)
         name = " ".join([str(path), *(f"{key}={json.dumps(value)}" for key, value in own.items())])
         players.append(Player(name, Programs().get(deploy), deploy))
     return players

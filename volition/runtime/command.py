@@ -50,7 +50,7 @@ def deployments(files: Sequence[Path], params: Sequence[str], tenant: str) -> di
             for warning in agent.warnings:
                 warn(warning)
             own = agent.definition.params
-            deploys[agent.name] = agent.deployment({k: v for k, v in given.items() if k in own})
+            deploys[agent.name] = agent._deployment({k: v for k, v in given.items() if k in own})
             declared |= own.keys()
         except AgentError as error:
             stop(str(error))

@@ -54,7 +54,7 @@ def prepare(document: Document, loaded: dict[Path, Agent]) -> Script:
             stubs = {}
             faults += [replace(p, path=("stubs", *p.path)) for p in error.problems]
         problems.extend(replace(p, path=(*path, *p.path)) for p in faults)
-        deploy = replace(agent.deployment(None if faults else part.params), seed=scenario.seed)
+        deploy = replace(agent._deployment(None if faults else part.params), seed=scenario.seed)
         return Player(path, part, agent._program(), deploy, stubs)
 
     main = cast((), scenario)

@@ -51,7 +51,7 @@ class Simulation:
         actions = {name for each in (agent, *others) for name in each.definition.actions}
         parsed = parse_stubs(stubs, actions)
         for each in (agent, *others):
-            deploy = each.deployment(dict(params or {}) if each is agent else None)
+            deploy = each._deployment(dict(params or {}) if each is agent else None)
             self._world.deploy(each.name, replace(deploy, seed=seed), parsed)
 
     @property

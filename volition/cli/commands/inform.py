@@ -82,8 +82,13 @@ def tell(
     subject, _, predicate = belief.rpartition(".")
     if not subject or not predicate:
         stop(f"{belief}: write it as SUBJECT.PREDICATE, such as host:web1.cpu")
-    fact = {"confidence": confidence, "remove": remove}
-    receipt = talk(url, lambda client: client.tell(agent, subject, predicate, told, **fact), by)
+    receipt = talk(
+        url,
+        lambda client: client.tell(
+            agent, subject, predicate, told, confidence=confidence, remove=remove
+        ),
+        by,
+    )
     if as_json or receipt.rejected or not receipt.settled:
         listing.receipt(belief, receipt, as_json)
     else:
