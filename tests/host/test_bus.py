@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.rig import plain_client, until
 from volition.runtime.system import wall_clock
-from volition_shared.bus import streams
+from volition_shared.bus import consumer, streams
 from volition_shared.bus.jetstream import NatsBus
 from volition_shared.bus.local import LocalBus
 from volition_shared.bus.protocol import Message
@@ -165,3 +165,32 @@ async def test_a_subject_that_is_not_utf8_blocks_nothing(stack):
             await until(lambda: bus.waiting(None))
         await bus.store(numbered(2))
         assert [each.subject for each in await read(bus, None, 2)] == ["obs.t.caf\ufffd", "obs.t.a"]
+
+
+@pytest.mark.servers
+async def test_a_pull_that_expires_without_a_word_blocks_nothing(stack, monkeypatch):
+    deliver, expired = consumer.Consumer.deliver, asyncio.Event()
+
+    async def without_notice(reader, message):
+        if message.reply:
+            await deliver(reader, message)
+        else:
+            expired.set()
+
+    monkeypatch.setattr(consumer.Consumer, "deliver", without_notice)
+    async with opened(stack) as bus, bus.read(None) as reader:
+        taking = asyncio.create_task(reader.take())
+        await expired.wait()
+        await bus.store(numbered(1))
+        assert numbers(await taking) == [1]
+
+
+@pytest.mark.servers
+async def test_a_consumer_that_never_answers_is_given_up(stack, monkeypatch):
+    async def deaf(*_):
+        pass
+
+    monkeypatch.setattr(consumer.Consumer, "deliver", deaf)
+    async with opened(stack) as bus, bus.read(None) as reader:
+        with pytest.raises(UnavailableError, match="fallen silent"):
+            await reader.take()

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from time import monotonic
 
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
@@ -20,12 +21,16 @@ log = logging.getLogger(__name__)
 
 _BATCH_BYTES = 8 * 1024 * 1024
 _EXPIRY = 3
-_PULL_ENDS = ("404", "408", "409")
+_RENEWED_AFTER = 1.5
+"""With the second between two turns of `watch`, it is less than `_EXPIRY`."""
+_EXPIRED, _PULL_ENDS = "408", ("404", "409")
 
 
 class Consumer:
-    """One pull is open at a time, and its messages come as they are stored.
+    """A pull is always open while someone takes, and its messages come as they are stored.
 
+    It is renewed before it expires, because nats-server 2.9 drops one that expires just as a
+    message comes, and does not say so.
     Nothing is acknowledged to NATS: the journal holds the position.
     """
 
@@ -40,6 +45,7 @@ class Consumer:
         self._waiting: list[Stored] = []
         self._delivered = 0
         self._owed = 0
+        self._asked = 0.0
         self._heard = 0
         self._fault: str | None = None
         self._changed = asyncio.Event()
@@ -60,9 +66,9 @@ class Consumer:
         return taken
 
     async def _ask(self) -> None:
-        if self._owed:
+        if self._owed and monotonic() - self._asked < _RENEWED_AFTER:
             return
-        self._owed = TAKEN_AT_ONCE
+        self._owed, self._asked = TAKEN_AT_ONCE, monotonic()
         try:
             await self._connection.client.publish(
                 f"$JS.API.CONSUMER.MSG.NEXT.{self.name}", self._pull, self.inbox
@@ -77,6 +83,8 @@ class Consumer:
             return
         if not message.reply:
             status = message.headers or {}
+            if status.get("Status") == _EXPIRED:
+                return
             if status.get("Status") not in _PULL_ENDS or "Deleted" in str(status):
                 self._fail(f"the intake's consumer is gone: {status}")
             self._owed = 0
@@ -101,19 +109,21 @@ class Consumer:
         return subject if subject.partition(".")[0] in subjects.OVERHEARD else ""
 
     async def watch(self) -> None:
-        """An open pull ends by itself in `_EXPIRY`, so a longer silence means that it is lost.
+        """Pulls end by themselves in `_EXPIRY`, so a long silence means that the consumer is lost.
 
         Turns are counted, not seconds, so that a busy event loop is not taken for silence.
         """
         silent, heard = 0, self._heard
-        while silent < _EXPIRY + 2:
+        while silent < 2 * _EXPIRY:
             with suppress(TimeoutError):
                 async with asyncio.timeout(1):
                     await self._connection.closed.wait()
                 self._fail("the connection to NATS was lost")
                 return
-            silent = silent + 1 if self._owed and heard == self._heard else 0
+            pulling = self._owed and monotonic() - self._asked < _EXPIRY
+            silent = silent + 1 if pulling and heard == self._heard else 0
             heard = self._heard
+            self._changed.set()
         self._fail("the intake's consumer has fallen silent")
 
     def _fail(self, why: str) -> None:
