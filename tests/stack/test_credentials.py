@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import secrets
 
 import httpx
@@ -11,6 +12,8 @@ import pytest
 from tests.support.processes import Volition
 from tests.support.servers import NatsServer, wait_until
 from tests.support.stack import reading, watcher
+from volition_shared.bus.jetstream import NatsBus
+from volition_shared.settings import Settings
 
 pytestmark = pytest.mark.servers
 
@@ -102,3 +105,21 @@ def test_a_user_of_an_unknown_account_is_told_that_it_was_refused(run, tmp_path)
     with run(stranger) as process:
         wait_until(lambda: "Authorization Violation" in process.log, "the refusal")
         assert not process.ready()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda text: "", "no user JWT"),
+        (lambda text: text[text.index("-----BEGIN USER") :], "no user JWT"),
+        (lambda text: text[: text.index("-----BEGIN USER")], "no valid seed"),
+        (lambda text: re.sub(r"\nSU\w+", "\nSUX", text), "no valid seed"),
+        (lambda text: re.sub(r"\nSU(\w{20})\w+", r"\nSU\1", text), "no valid seed"),
+        (lambda text: text.replace("\n", "\r\n"), "end in LF"),
+    ],
+)
+def test_a_spoiled_file_is_refused_with_its_fault(account, tmp_path, spoil, reason):
+    credentials(account, file := tmp_path / "user.creds")
+    file.write_bytes(spoil(file.read_text()).encode())
+    with pytest.raises(ValueError, match=reason):
+        NatsBus(Settings(nats_url="nats://127.0.0.1:1", nats_credentials=file), "test")

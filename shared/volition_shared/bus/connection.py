@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import ssl
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,13 +11,13 @@ from typing import Any
 
 from faststream import FastStream
 from faststream.nats import NatsBroker
-from faststream.nats.security import NatsCredentials, NatsSecurity
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
 from nats.errors import NoServersError
 
 from volition_contracts.names import Json
+from volition_shared.bus.access import security
 from volition_shared.bus.protocol import Message
 from volition_shared.service import UnavailableError
 from volition_shared.settings import Settings
@@ -161,18 +160,6 @@ class Connection:
             window.left -= 1
             if not window.left:
                 window.end(None)
-
-
-def security(settings: Settings) -> NatsSecurity | None:
-    """A user and password, or a token, go in the URL."""
-    context = None
-    if settings.nats_ca or settings.nats_cert:
-        context = ssl.create_default_context(cafile=settings.nats_ca)
-        if settings.nats_cert:
-            context.load_cert_chain(settings.nats_cert, settings.nats_key)
-    if settings.nats_credentials:
-        return NatsCredentials(str(settings.nats_credentials), ssl_context=context)
-    return NatsSecurity(ssl_context=context) if context else None
 
 
 def _drop_unsent_when_lost(client: Any) -> None:

@@ -14,7 +14,8 @@ from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
 
 from volition_shared.bus import streams
-from volition_shared.bus.connection import Connection, RefusedError, security
+from volition_shared.bus.access import check
+from volition_shared.bus.connection import Connection, RefusedError
 from volition_shared.bus.consumer import consume
 from volition_shared.bus.protocol import Listener, Message, Position, Reader, Responder
 from volition_shared.service import UnavailableError
@@ -42,7 +43,7 @@ class NatsBus:
         self._prefix = settings.prefix
         self._intake = streams.intake_name(settings.prefix)
         self._urls = [url.strip() for url in (settings.nats_url or "").split(",") if url.strip()]
-        _check(self._urls, settings)
+        check(self._urls, settings)
         self._current: Connection | None = None
         self._fault = "not yet connected to NATS"
         self._subscriptions: dict[Subscribe, Unsubscribe | None] = {}
@@ -213,27 +214,6 @@ class NatsBus:
         except (UnavailableError, TimeoutError) as error:
             return [str(error) or "NATS does not answer"]
         return []
-
-
-def _check(urls: list[str], settings: Settings) -> None:
-    for url in urls or [""]:
-        try:
-            parts = urlsplit(url if "://" in url else f"nats://{url}")
-            usable = parts.scheme in ("nats", "tls") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable:
-            raise ValueError("cannot use the NATS URL; write it like nats://127.0.0.1:4222")
-        if settings.nats_credentials and parts.username:
-            raise ValueError("give NATS credentials in the URL or in a file, not in both")
-    files = (settings.nats_credentials, settings.nats_ca, settings.nats_cert, settings.nats_key)
-    for path in filter(None, files):
-        if not path.is_file():
-            raise ValueError(f"the NATS settings name {path}, which is not a file")
-    try:
-        security(settings)
-    except OSError as error:
-        raise ValueError(f"cannot use the certificates for NATS: {error}") from None
 
 
 def _address(url: str) -> str:
