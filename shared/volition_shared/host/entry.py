@@ -1,7 +1,8 @@
 """What one commit holds: how far the input was read, the changed state, and the exact outputs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 from volition_contracts.names import Micros
 from volition_contracts.ring.frame import Frame
@@ -91,6 +92,10 @@ class Handed(NamedTuple):
     """Of the entry that holds it, if that may not be written yet."""
 
 
+Neighbour: TypeAlias = Callable[[Handed], bool]
+"""Hands a packet to one tenure of a lane in this process, and gives whether that had room."""
+
+
 @dataclass(slots=True)
 class Entry:
     """Stored as JSON Lines: the cursor, an index, the changes, then each output as it is sent."""
@@ -103,6 +108,8 @@ class Entry:
     """By receiver."""
     frames: dict[str, Frame] = field(default_factory=dict)
     """What those packets spell, in an entry that has just been made."""
+    taken: dict[str, Neighbour] = field(default_factory=dict)
+    """The receivers that have been handed their frames."""
 
     def dump(self) -> bytes:
         index = [

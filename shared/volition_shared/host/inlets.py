@@ -64,11 +64,12 @@ class RingInlet:
         if packet.number > self._taken:
             self.take(Handed(packet))
 
-    def take(self, handed: Handed) -> None:
-        if handed.packet.payload and self._buffered < _BUFFER_BYTES:
+    def take(self, handed: Handed) -> bool:
+        if kept := bool(handed.packet.payload) and self._buffered < _BUFFER_BYTES:
             self._buffer.append(handed)
             self._buffered += len(handed.packet.payload)
         self._arrived.set()
+        return kept
 
     async def wait(self) -> None:
         await self._arrived.wait()

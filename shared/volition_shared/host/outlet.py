@@ -42,7 +42,10 @@ class Outlet:
         log.hand_on(site, entry)
         for receiver, packet in entry.packets.items():
             self._published[receiver] = packet.number
-            await self._send(receiver, packet)
+            # A neighbour that has reloaded since it took the frame no longer has it.
+            take = entry.taken.get(receiver)
+            if take is None or take is not site.neighbours.get(receiver):
+                await self._send(receiver, packet)
         site.reach(lane.service, FaultPoint.AFTER_FRAMES)
 
     async def _send(self, receiver: str, packet: Packet) -> None:

@@ -10,7 +10,7 @@ from volition_contracts.names import Micros
 from volition_shared.bus.protocol import Bus
 from volition_shared.host.activity import Activity
 from volition_shared.host.commits import Commits
-from volition_shared.host.entry import Handed
+from volition_shared.host.entry import Neighbour
 from volition_shared.host.fault_points import Reach, carry_on
 from volition_shared.service import UnavailableError
 from volition_shared.store.protocol import Store, StoreUnavailableError
@@ -30,7 +30,7 @@ class Site:
     commits: Commits
     reach: Reach = carry_on
     activity: Activity = field(default_factory=Activity)
-    neighbours: dict[str, Callable[[Handed], None]] = field(default_factory=dict)
+    neighbours: dict[str, Neighbour] = field(default_factory=dict)
     """By label, the lanes of this process that take frames."""
 
 
