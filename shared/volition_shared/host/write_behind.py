@@ -1,6 +1,8 @@
 """Bringing the readable documents up to date, behind the journal."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
@@ -23,8 +25,8 @@ BURST = 10
 """How many writes may come quickly before the lane counts as busy."""
 _DOCUMENTS_A_WRITE = 200
 """A write of more counts as several."""
-BEHIND = 2.0
-"""A lane is catching up for this long after a step whose input had waited over half as long."""
+LATE, BEHIND = SECOND // 4, 2.0
+"""After a step whose input had waited for `LATE`, a lane is catching up for `BEHIND` seconds."""
 LONGEST = 10.0
 """The time between writes while it catches up: deciding comes first, and changes coalesce."""
 QUIET = 0.2
@@ -60,7 +62,7 @@ class WriteBehind:
     def add(self, entry: Entry, size: int = 0, lag: Micros = 0) -> None:
         """Only for an entry that has been published."""
         # The last service writes the decisions that the API streams, so it never puts that off.
-        if lag > BEHIND * SECOND / 2 and self._lane.service != RING[-1]:
+        if lag > LATE and self._lane.service != RING[-1]:
             self._catching_up_until = monotonic() + BEHIND
         batch = self._batch
         batch.checkpoint = Checkpoint(entry.number, entry.cursor)
@@ -87,17 +89,27 @@ class WriteBehind:
             now = monotonic()
             credit, counted = max(min(credit + (now - counted) / BUSY, BURST) - 1, -1), now
             await asyncio.sleep(SOON)
-            await self._put_off(now - credit * BUSY, now + LONGEST)
-            async with self._site.activity.turn:
+            async with self._turn(now - credit * BUSY, now + LONGEST):
                 documents = len(self._batch.writes) + len(self._batch.logs)
                 credit -= min(documents / _DOCUMENTS_A_WRITE, max(credit, 0))
                 await self.flush()
 
-    async def _put_off(self, due: float, latest: float) -> None:
-        while (left := max(due, min(self._catching_up_until, latest)) - monotonic()) > 0:
-            if (quiet := self._site.activity.quiet_for) >= QUIET:
-                return
-            await asyncio.sleep(min(left, QUIET - quiet))
+    @asynccontextmanager
+    async def _turn(self, due: float, latest: float) -> AsyncIterator[None]:
+        activity = self._site.activity
+
+        def left() -> float:
+            until = max(due, min(self._catching_up_until, latest))
+            return min(until - monotonic(), QUIET - activity.quiet_for)
+
+        while True:
+            while (seconds := left()) > 0:
+                await asyncio.sleep(seconds)
+            async with activity.turn:
+                # The lane may have fallen behind while others had their turns.
+                if left() <= 0:
+                    yield
+                    return
 
     async def flush(self) -> None:
         async with self._writing:

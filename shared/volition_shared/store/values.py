@@ -29,8 +29,11 @@ def _fit(values: Iterable[Json], depth: int) -> bool:
         if kind is str:
             if value.isascii() or not _SURROGATE.search(value):
                 continue
-        elif kind is int or kind is float:
-            if -9.2e18 < value < 9.2e18:
+        elif kind is int:
+            if -(2**63) <= value < 2**63:
+                continue
+        elif kind is float:
+            if math.isfinite(value):
                 continue
         elif value is None or kind is bool:
             continue
