@@ -6,7 +6,6 @@ import json
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import NoReturn
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
@@ -21,7 +20,6 @@ from volition_services.gateway.tenancy import Deployed, eventually, parse
 from volition_shared import observations
 
 _MOST_PROBLEMS = 100
-_UNREADABLE_IN_A_PART = 1_000
 _TOO_DEEP = f"an observation is limited to {limits.OBSERVATION_DEPTH} levels of nesting"
 _LINES = ("application/x-ndjson", "application/jsonl", "application/jsonlines")
 
@@ -125,19 +123,6 @@ def _foresee(observe: Observe, agent: Deployed) -> Receipt:
     return receipt
 
 
-def _parts(observe: Observe) -> list[Observe]:
-    """Many unreadable rows go ahead by themselves, or each message of the rest would hold them."""
-    rows, each = observe.unreadable, _UNREADABLE_IN_A_PART
-    if len(rows) <= _MOST_PROBLEMS:
-        return [observe]
-    batch = secrets.token_hex(12)
-    ahead = [
-        Observe([], [], rows[start : start + each], batch=batch, part=part, more=True)
-        for part, start in enumerate(range(0, len(rows), each))
-    ]
-    return [*ahead, replace(observe, unreadable=[], batch=batch, part=len(ahead))]
-
-
 def kept_items(payload: str) -> list[Json]:
     """What a dead letter holds: one observation, or a list of those that were rejected together."""
     with suppress(ValueError, RecursionError):
@@ -157,12 +142,12 @@ async def deliver(agent: Deployed, observe: Observe, wait: bool) -> Receipt:
     if not receipt.received:
         return Receipt(received=0, settled=True)
     if not wait:
-        await agent.send(*_parts(observe))
+        await agent.send(observe)
         return receipt
     observe.receipt = key = secrets.token_hex(12)
     if observe.origins is None and len(observe.items) > 1:
         observe.origins = [f"item {n}" for n in range(1, len(observe.items) + 1)]
-    await agent.send(*_parts(observe))
+    await agent.send(observe)
     tenancy = agent.tenancy
     doc = await eventually(
         lambda: tenancy.get("receipts", agent.name, key), tenancy.patience.effect
