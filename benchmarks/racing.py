@@ -18,7 +18,7 @@ PEERS = {
     "Temporal, SQLite": ("with_temporal", (8, 32, 128)),
 }
 """Each one's module, and the widths of which it gets the fastest."""
-PEER_OBSERVATIONS, TRIAL_OBSERVATIONS = 2_000, 600
+PEER_OBSERVATIONS, TRIAL_OBSERVATIONS = 2_000, 400
 PACED_RATE, PACED_SECONDS = 100, 25
 WARM_UP = 25
 """Breaches that are left out of the delays: the first five seconds' worth."""
@@ -29,10 +29,7 @@ SINGLY, BATCHED = "Volition, embedded, 1 a request", "Volition, embedded, 100 a 
 
 
 def throughput(options: argparse.Namespace) -> None:
-    widths = {
-        name: max(tried, key=lambda width: _over_nats(module, TRIAL_OBSERVATIONS, width))
-        for name, (module, tried) in PEERS.items()
-    }
+    widths = {name: _fastest_width(*peer, options.repeats) for name, peer in PEERS.items()}
     rates: dict[str, list[float]] = defaultdict(list)
     # In turns, so that a slow spell of the machine falls on all alike.
     for _ in range(options.repeats):
@@ -73,6 +70,13 @@ def delay(options: argparse.Namespace) -> None:
         row(f"{HOPS}: observation to action, {name} ms", hops)
         row(f"{STACK}: the same", stack, hops, most=3)
         row(f"{SERVICES}: the same", services, hops)
+
+
+def _fastest_width(module: str, widths: tuple[int, ...], repeats: int) -> int:
+    trials: dict[int, list[float]] = defaultdict(list)
+    for width in widths * repeats:
+        trials[width].append(_over_nats(module, TRIAL_OBSERVATIONS, width))
+    return max(widths, key=lambda width: median(trials[width]))
 
 
 def _over_nats(system: str, count: int, width: int = 1) -> float:

@@ -53,6 +53,12 @@ async def test_a_fenced_entry_takes_its_effects_with_it_and_no_others():
     assert [await numbers(store, lane) for lane in (GOAL, INTENTION, OTHER)] == [[], [], [1]]
 
 
+async def test_a_commit_lets_go_of_its_entry_once_that_is_written():
+    commit = Commits(MemoryStore()).submit(SavedEntry(BELIEF, 1, b"large"))
+    await commit.done()
+    assert commit.entry.entry == b""
+
+
 async def test_an_effect_is_not_written_behind_a_write_that_then_fails():
     store, begun, fail = MemoryStore(), asyncio.Event(), asyncio.Event()
     append, commits = store.append, Commits(store)

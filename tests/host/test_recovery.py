@@ -344,3 +344,20 @@ async def test_writing_behind_again_does_not_send_mongodb_what_it_already_holds(
             assert await store.count(name, "t", "a") == {None: 305}
     finally:
         await store.close()
+
+
+async def test_a_lane_whose_documents_cannot_be_written_holds_up_no_others(embedded):
+    async with relaying(embedded) as runtime:
+        store = runtime.site.store
+        working = store.write_behind
+
+        async def failing(lane, *rest):
+            if lane.service == "belief":
+                raise StoreUnavailableError("refused")
+            await working(lane, *rest)
+
+        store.write_behind = failing
+        for number in (1, 2):
+            await send(runtime, {"n": number})
+            assert len(await abouts(runtime, "goal.activated", number)) == number
+        store.write_behind = working

@@ -188,3 +188,5 @@ def test_a_timer_that_fails_is_an_error_of_its_agent_and_the_others_go_on(monkey
     output = intake.wait("150s")
     assert [(it.agent, it.data.reason) for it in output.decisions] == [("a", "internal")]
     assert len(events(output, Scheduled)) == 2
+    intake.restart()
+    assert intake.wait("1m").decisions == []

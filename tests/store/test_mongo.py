@@ -132,6 +132,12 @@ async def test_committing_entries_is_one_journalled_command(store, database):
     assert sent["command"]["writeConcern"] == {"w": "majority", "j": True}
 
 
+async def test_a_snapshot_reads_effects_before_causes_and_takes_any_lane(store):
+    lanes = [Lane(name, 0) for name in ("learning", "goal", "belief", "perception", "intake")]
+    await store.append([SavedEntry(lane, 1, b"") for lane in lanes])
+    assert [item.lane async for item in store.snapshot()] == lanes
+
+
 async def test_a_snapshot_holds_the_journal_and_cuts_every_lane_at_one_instant(store):
     lanes = [LANE, Lane("perception", 0)]
     for lane in lanes:

@@ -7,6 +7,7 @@ from volition.simulation import World
 from volition_contracts.ring.frame import Frame
 from volition_shared.clock import SECOND
 from volition_shared.core import Output, Write
+from volition_shared.host.encoding import encode_made
 
 
 class RestartingWorld(World):
@@ -24,7 +25,7 @@ class RestartingWorld(World):
             size = self.dice.randint(1, 3)
             cut, moments = moments[:size], moments[size:]
             clock = cut[-1].at if moments else self.now + 1
-            sent = Frame(number=0, clock=clock, moments=cut).model_dump_json()
+            sent = encode_made(vars(Frame(number=0, clock=clock, moments=cut)))
             for moment in Frame.model_validate_json(sent).moments:
                 self.ring[index].handle(moment)
             self.ring[index].advance(clock)
@@ -43,7 +44,7 @@ class RestartingWorld(World):
             if write.doc is None:
                 stored.pop(write[:4], None)
             elif write.collection in core.state:
-                stored[write[:4]] = json.dumps(write.doc)
+                stored[write[:4]] = encode_made(write.doc)
 
     def restart(self, index, clock):
         docs = [Write(*key, json.loads(doc)) for key, doc in self.stored[index].items()]

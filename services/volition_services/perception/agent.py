@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Deploy
@@ -144,7 +145,11 @@ class Agent:
 
     def due(self, collection: str, key: str) -> Micros | None:
         found = self._timed()[collection].get(key)
-        return None if found is None else found.due
+        due: Micros | None = None if found is None else found.due
+        return due
+
+    def drop_timer(self, collection: str, key: str) -> None:
+        self._timed()[collection].pop(key, None)
 
     def timers(self) -> Iterator[tuple[Micros, str, str]]:
         for collection, table in self._timed().items():
@@ -152,7 +157,7 @@ class Agent:
                 (it.due, collection, key) for key, it in table.items() if it.due is not None
             )
 
-    def _timed(self) -> dict[str, Mapping[str, Schedule | Poll | Part]]:
+    def _timed(self) -> dict[str, dict[str, Any]]:
         return {SCHEDULES: self.schedules, POLLS: self.polls, PARTS: self.parts}
 
 

@@ -83,7 +83,10 @@ class PerceptionCore:
                 else:
                     batches.expire(desk, agent, key)
             except Exception as error:  # One agent's fault stays its own.
-                summary = f"The timer of {key} failed ({type(error).__name__}: {error})."
+                agent.drop_timer(collection, key)
+                desk.touch(agent, collection, key)
+                fault = f"{type(error).__name__}: {error}"
+                summary = f"The timer of {key} failed, and is off until the next deploy ({fault})."
                 desk.decide((agent.tenant, agent.name), "error", summary, [], reason="internal")
 
     def next_due(self) -> Micros | None:

@@ -1,15 +1,17 @@
 """How busy a process is with deciding, so that the work behind the journal can give way."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from time import monotonic
+
+LONGEST_TURN = 0.5
+"""Then the next goes on beside it, so that a lane whose writes fail holds up no other."""
 
 
 class Activity:
     def __init__(self) -> None:
-        self.turn = asyncio.Lock()
-        """Held for work that can wait. All lanes' at once would hold up the next decision."""
+        self._turn = asyncio.Lock()
         self._steps = 0
         self._rested = 0.0
 
@@ -21,6 +23,15 @@ class Activity:
         finally:
             self._steps -= 1
             self._rested = monotonic()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """For work that can wait. All lanes' at once would hold up the next decision."""
+        await self._turn.acquire()
+        with ExitStack() as held:
+            held.callback(self._turn.release)
+            held.callback(asyncio.get_running_loop().call_later(LONGEST_TURN, held.close).cancel)
+            yield
 
     @property
     def quiet_for(self) -> float:

@@ -28,7 +28,8 @@ class Commit:
             raise self.error
 
     def end(self, error: Exception | None = None) -> None:
-        self.error, self.after = error, ()
+        # A frame that waits in a buffer keeps its commit, but must not keep the whole entry.
+        self.error, self.after, self.entry = error, (), self.entry._replace(entry=b"")
         self._ended.set()
 
 
@@ -81,6 +82,5 @@ class Commits:
         for commit in batch[:written]:
             commit.end()
         if written < len(batch):
-            lane, number, _ = batch[written].entry
-            batch[written].end(FencedError(f"entry {number} of {label(lane)} is already written"))
+            batch[written].end(batch[written].entry.fenced())
             self._queue.extendleft(reversed(batch[written + 1 :]))

@@ -96,7 +96,7 @@ class Outlet:
             writer.moved.clear()
             checkpointed = writer.checkpointed
             try:
-                async with self._site.activity.turn:
+                async with self._site.activity.turn():
                     behind = await log.lacking(self._site.store, checkpointed.sent, self._lane)
                     await log.trim(self._site, self._lane, checkpointed.number, behind)
                 if checkpointed.resume:

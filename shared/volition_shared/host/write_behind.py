@@ -105,7 +105,7 @@ class WriteBehind:
         while True:
             while (seconds := left()) > 0:
                 await asyncio.sleep(seconds)
-            async with activity.turn:
+            async with activity.turn():
                 # The lane may have fallen behind while others had their turns.
                 if left() <= 0:
                     yield

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
@@ -72,7 +72,7 @@ class Mind:
         self.scheduled: Micros | None = None
         self.recording = partition.programs.recording
         self.removed = False
-        self.heard: list[Event] = []
+        self.heard: Sequence[Event] = ()
         """The present moment's events, as they came."""
         self._passing: list[Event] = []
         self._adopt(deploy)
@@ -188,6 +188,7 @@ class Mind:
                     self.settle()
         except Exception as error:
             self._report_crash(error)
+        self.heard = ()
         if not (moment.more or head.mid_instant):
             return bool(passing)
         wanted = bool(passing) or (head.owes_end and not moment.more)

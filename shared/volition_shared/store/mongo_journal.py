@@ -114,6 +114,7 @@ class Journal:
             start = f"{lane_id(lanes[-1])}!"
         # An insert that is under way may show only while this reads. Its causes come before its
         # effects, so against the ring no effect is seen whose cause is then missed.
-        for lane in sorted(lanes, key=lambda lane: -RING.index(lane.service)):
+        stages: dict[str, int] = {service: stage for stage, service in enumerate(RING)}
+        for lane in sorted(lanes, key=lambda lane: -stages.get(lane.service, -1)):
             async for number, entry in self.entries(lane, -1, clock["copied"]):
                 yield SavedEntry(lane, number, entry)

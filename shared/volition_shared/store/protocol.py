@@ -57,6 +57,10 @@ class SavedEntry(NamedTuple):
     number: int
     entry: bytes
 
+    def fenced(self) -> FencedError:
+        service, partition = self.lane
+        return FencedError(f"entry {self.number} of {service}.{partition} is already written")
+
 
 class SavedRegister(NamedTuple):
     space: str
@@ -173,5 +177,5 @@ class Store(Protocol):
 
 
 async def append_one(store: Store, lane: Lane, number: int, entry: bytes) -> None:
-    if not await store.append([SavedEntry(lane, number, entry)]):
-        raise FencedError(f"entry {number} of {lane} is already written")
+    if not await store.append([saved := SavedEntry(lane, number, entry)]):
+        raise saved.fenced()
