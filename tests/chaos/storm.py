@@ -37,6 +37,7 @@ class Aftermath:
     inputs: dict[str, list[str]] = field(default_factory=dict)
     stored: list[dict] = field(default_factory=list)
     heard: list[dict] = field(default_factory=list)
+    begun: list[str] = field(default_factory=list)
     effects: list[dict] = field(default_factory=list)
     logs: str = ""
 
@@ -100,7 +101,9 @@ async def storm(
                 result.faults[kind] += 1
             await _collect(runtime, result)
         result.heard = await published(nats.url, settings.prefix)
-        result.effects = [{"key": each.key, **each.json} for each in receiver.requests]
+        result.begun = [each.key for each in receiver.requests]
+        # A sender that is killed after its headers leaves a request with no body, and no effect.
+        result.effects = [{"key": it.key, **it.json} for it in receiver.requests if it.body]
         result.logs = "\n".join(process.log for process in processes)
         assert all(process.running for process in processes), result.logs
     return result

@@ -16,10 +16,11 @@ async def test_faults_lose_nothing_and_do_nothing_twice(tmp_path):
     for spoil, complaint in [
         (lambda it: it.inputs["w0"].pop(), "lost or doubled"),
         (lambda it: it.effects.append(it.effects[0]), "happened twice"),
+        (lambda it: it.begun.append(it.begun[0]), "begun twice"),
         (lambda it: it.heard.append(it.heard[0] | {"id": "other"}), "two ids"),
     ]:
         spoiled = copy.copy(after)
-        for name in ("inputs", "effects", "heard"):
+        for name in ("inputs", "begun", "effects", "heard"):
             setattr(spoiled, name, copy.deepcopy(getattr(after, name)))
         spoil(spoiled)
         with pytest.raises(AssertionError, match=complaint):

@@ -41,7 +41,8 @@ def judge(after: Aftermath) -> str:
         each["data"]["key"]: each for each in first.values() if each["type"] == "action.requested"
     }
     assert after.effects, "no action was carried out"
-    assert all(effect["key"] in requested for effect in after.effects), "an effect nobody asked for"
+    assert all(key in requested for key in after.begun), "an effect nobody asked for"
+    assert len(set(after.begun)) == len(after.begun), "a request was begun twice"
     done = Counter((requested[it["key"]]["agent"], it["host"], it["cpu"]) for it in after.effects)
     assert set(done.values()) == {1}, f"an effect happened twice: {done.most_common(1)}"
     assert "Traceback" not in after.logs, after.logs
