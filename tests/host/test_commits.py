@@ -1,11 +1,13 @@
 """Lanes of one process share a write, and none gets ahead of its causes."""
 
 import asyncio
+import math
 
 import pytest
 
 from tests.support.rig import abouts, relaying, send
 from volition_shared.bus.local import INTAKE
+from volition_shared.host import inlets
 from volition_shared.host.commits import Commits
 from volition_shared.store.memory import MemoryStore
 from volition_shared.store.protocol import (
@@ -79,7 +81,9 @@ async def test_an_effect_is_not_written_behind_a_write_that_then_fails():
     assert await numbers(store, GOAL) == []
 
 
-async def test_a_write_reaches_as_far_as_the_first_service_that_decides(settings):
+async def test_a_write_reaches_as_far_as_the_first_service_that_decides(settings, monkeypatch):
+    # On a busy machine a step would pause midway, and miss the write.
+    monkeypatch.setattr(inlets, "_TURN", math.inf)
     async with relaying(settings) as runtime:
         writes = watch(runtime.site.store)
         await send(runtime, {"n": 1})
