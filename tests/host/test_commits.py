@@ -5,10 +5,14 @@ import math
 
 import pytest
 
-from tests.support.rig import abouts, relaying, send
+from tests.support.rig import abouts, relaying, send, until
+from volition.runtime import system
 from volition_shared.bus.local import INTAKE
 from volition_shared.host import inlets
 from volition_shared.host.commits import Commits
+from volition_shared.host.lanes import partition_of
+from volition_shared.host.leases import Sole
+from volition_shared.host.tenure import Tenure
 from volition_shared.store.memory import MemoryStore
 from volition_shared.store.protocol import (
     FencedError,
@@ -105,3 +109,27 @@ async def test_nothing_is_published_on_a_frame_whose_write_failed(embedded):
         await send(runtime, {"n": 1})
         assert await abouts(runtime, "goal.activated", 1) == [1]
     assert (heard_at_each_try, len(heard)) == ([0, 0, 0], 1)
+
+
+@pytest.mark.servers
+async def test_a_successor_learns_of_a_frame_that_a_lapsed_neighbour_took(stack, monkeypatch):
+    class Lapsed(Sole):
+        def holds(self, partition):
+            return False
+
+    async def unasked(_):
+        """A successor's own hail would come before the frame, and so be no help."""
+
+    lane, stepped, step = Lane("belief", partition_of("t", "a", 2)), set(), Tenure._step
+
+    async def watched(tenure, inlet):
+        stepped.add((tenure._site.store, tenure._lane))
+        await step(tenure, inlet)
+
+    monkeypatch.setattr(Tenure, "make_good", unasked)
+    monkeypatch.setattr(Tenure, "_step", watched)
+    monkeypatch.setattr(system, "Shared", lambda store, name, count, _: Lapsed(count))
+    async with relaying(stack) as stale, relaying(stack, "belief") as successor:
+        await send(stale, {"n": 1})
+        await until(lambda: (successor.site.store, lane) in stepped, "the frame", 30)
+        assert await abouts(stale, "goal.activated", 1) == [1]

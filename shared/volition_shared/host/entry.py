@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 from volition_contracts.names import Micros
 from volition_contracts.ring.frame import Frame
@@ -92,8 +92,12 @@ class Handed(NamedTuple):
     """Of the entry that holds it, if that may not be written yet."""
 
 
-Neighbour: TypeAlias = Callable[[Handed], bool]
-"""Hands a packet to one tenure of a lane in this process, and gives whether that had room."""
+class Neighbour(NamedTuple):
+    """One tenure of a lane in this process."""
+
+    take: Callable[[Handed], bool]
+    """Gives whether it had room."""
+    leased: Callable[[], bool]
 
 
 @dataclass(slots=True)

@@ -81,9 +81,9 @@ def hand_on(site: Site, entry: Entry, writing: Commit | None = None) -> None:
     """Give the entry's frames, once, to those of their receivers that run in this process."""
     while entry.frames:
         receiver, frame = entry.frames.popitem()
-        take = site.neighbours.get(receiver)
-        if take and take(Handed(entry.packets[receiver], frame, writing)):
-            entry.taken[receiver] = take
+        neighbour = site.neighbours.get(receiver)
+        if neighbour and neighbour.take(Handed(entry.packets[receiver], frame, writing)):
+            entry.taken[receiver] = neighbour
 
 
 async def refill(

@@ -42,9 +42,10 @@ class Outlet:
         log.hand_on(site, entry)
         for receiver, packet in entry.packets.items():
             self._published[receiver] = packet.number
-            # A neighbour that has reloaded since it took the frame no longer has it.
-            take = entry.taken.get(receiver)
-            if take is None or take is not site.neighbours.get(receiver):
+            # A neighbour that has reloaded no longer has the frame. One whose lease has lapsed may
+            # have a successor, which would never learn that the lane has moved on without it.
+            taker = entry.taken.get(receiver)
+            if not (taker and taker is site.neighbours.get(receiver) and taker.leased()):
                 await self._send(receiver, packet)
         site.reach(lane.service, FaultPoint.AFTER_FRAMES)
 

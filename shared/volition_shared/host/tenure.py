@@ -15,7 +15,7 @@ from volition_shared.core import Core, IntakeCore, Question, RingCore, Unanswera
 from volition_shared.host import log as journal
 from volition_shared.host.alarm import Alarm
 from volition_shared.host.encoding import decode_as, encode
-from volition_shared.host.entry import Cursor
+from volition_shared.host.entry import Cursor, Neighbour
 from volition_shared.host.inlets import Inlet, IntakeInlet, RingInlet
 from volition_shared.host.jobs import Jobs
 from volition_shared.host.lanes import PERCEPTION, before, label
@@ -105,7 +105,7 @@ class Tenure:
         else:
             inlet = ring = RingInlet(site, lane, cast(RingCore, self.core), quarantine)
             await enter(bus.listen(f"{subjects.RING}.{label(lane)}", ring.hear))
-            site.neighbours[label(lane)] = ring.take
+            site.neighbours[label(lane)] = Neighbour(ring.take, self._owner.leased)
             stack.callback(site.neighbours.pop, label(lane))
         await enter(bus.listen(f"{subjects.HAIL}.{label(lane)}", self._outlet.doubt))
         await enter(bus.respond(f"{subjects.ASK}.{label(lane)}", self._answer))
