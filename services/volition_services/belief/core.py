@@ -23,7 +23,7 @@ from volition_shared.mind.observations import is_pressing, prose
 from volition_shared.mind.reasoner import copies
 from volition_shared.mind.timers import TimerKey
 from volition_shared.mind.watches import WAKE
-from volition_shared.program.beliefs import Declared
+from volition_shared.program.beliefs import Declared, declared_name
 from volition_shared.records import Effect, HistoryEntry, join_key, sortable
 
 _CHANGES = ("new", "replaced", "retracted")
@@ -96,7 +96,7 @@ class BeliefMind(Reasoner):
 
     def note_reading(self, subject: str, predicate: str, time: Micros, value: Json) -> None:
         needs = self.outlook.needs
-        if f"{kind_of(subject)}.{predicate}" in needs.reach:
+        if declared_name(subject, predicate) in needs.reach:
             reading = Reading(subject, predicate, time, value, self.next_number())
             self.add_reading(reading)
             if (kind_of(subject), predicate) in needs.beliefs:

@@ -85,8 +85,8 @@ class Tenancy:
     async def count(self, collection: str, agent: str, by: str | None) -> dict[Json, int]:
         return await self.system.store.count(collection, self.name, agent, by)
 
-    async def send(self, agent: str, *bodies: Body) -> None:
-        await self.system.port.submit([Letter(self.name, agent, body) for body in bodies])
+    async def send(self, agent: str, body: Body) -> None:
+        await self.system.port.submit([Letter(self.name, agent, body)])
 
     async def ask(self, service: ServiceName, agent: str, topic: str, **details: Json) -> Json:
         question = Question(topic, self.name, agent, self.system.now(), details)
@@ -152,8 +152,8 @@ class Deployed:
     def program(self) -> Program:
         return self.tenancy.system.programs.accepted(self.record.deploy)
 
-    async def send(self, *bodies: Body) -> None:
-        await self.tenancy.send(self.name, *bodies)
+    async def send(self, body: Body) -> None:
+        await self.tenancy.send(self.name, body)
 
     async def ask(self, service: ServiceName, topic: str, **details: Json) -> Json:
         return await self.tenancy.ask(service, self.name, topic, **details)

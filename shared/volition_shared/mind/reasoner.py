@@ -19,7 +19,8 @@ from volition_shared.mind.documents import load
 from volition_shared.mind.mind import Mind, Stored
 from volition_shared.mind.needs import Needs
 from volition_shared.mind.watches import WAKE, Watcher, Watches
-from volition_shared.records import SEPARATOR, join_key, sortable
+from volition_shared.program.beliefs import declared_name
+from volition_shared.records import join_key, sortable
 
 if TYPE_CHECKING:
     from volition_shared.mind.partition import Partition
@@ -113,7 +114,7 @@ class Reasoner(Mind):
         self.sight.beliefs[key] = belief
         self.watches.touch(key)
         if self.recording:
-            self.unsaved[self._beliefs, SEPARATOR.join(key)] = belief
+            self.unsaved[self._beliefs, join_key(*key)] = belief
 
     def drop_belief(self, subject: str, predicate: str) -> None:
         key = (subject, predicate)
@@ -147,7 +148,7 @@ class Reasoner(Mind):
         if place == len(readings) or readings[place].number != reading.number:
             readings.insert(place, reading)
             self.save(self._readings, sortable(reading.number), reading)
-        reach = self.outlook.needs.reach.get(f"{kind_of(reading.subject)}.{reading.predicate}", 0)
+        reach = self.outlook.needs.reach.get(declared_name(*key), 0)
         passed = bisect_right(readings, self.now - reach, key=_TIME)
         for old in readings[:passed]:
             self.save(self._readings, sortable(old.number), None)

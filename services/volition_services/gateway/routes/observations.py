@@ -29,6 +29,7 @@ from volition_shared.inputs import Input, InputError, read_input
 from volition_shared.inputs.rows import TooManyRowsError
 from volition_shared.permissions import NotAllowedError, Permissions
 from volition_shared.problems import unknown_name
+from volition_shared.program.beliefs import declared_name
 from volition_shared.secrets import MissingSecretError
 
 router = router_for("observations")
@@ -113,7 +114,7 @@ async def tell(agent: AgentToInform, request: TellRequest, wait: Wait = False) -
     fact = request.model_dump(exclude={"by"}, exclude_defaults=True)
     told = {"source": agent.tenancy.caller.sign(request.by), "trust": "told", "facts": [fact]}
     receipt = await deliver(agent, Observe([told]), wait)
-    name = f"{request.subject.partition(':')[0]}.{request.predicate}"
+    name = declared_name(request.subject, request.predicate)
     if name not in (declared := agent.definition.beliefs):
         nearest = unknown_name("belief", name, declared)
         receipt.warnings.append(f"the fact is kept, but nothing reads it: {nearest}")
