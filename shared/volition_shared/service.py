@@ -63,7 +63,7 @@ class SlowWork:
     answers: Mapping[str, Callable[[Question], Awaitable[Json]]] = field(default_factory=dict)
     """By `Question.topic`, for questions that need I/O. The core answers the others."""
     faults: Callable[[], list[str]] = list
-    """What it depends on and cannot reach, for readiness."""
+    """Why it is not ready. Each reads on from the service's name: "cannot use Qdrant"."""
     limits: Mapping[str, int] = field(default_factory=dict)
     """By `Job.kind`, how many of one tenant's jobs run at once, where the default does not suit."""
 

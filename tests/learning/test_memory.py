@@ -2,16 +2,12 @@
 
 import asyncio
 import itertools
-import json
-import logging
-import zlib
 from contextlib import asynccontextmanager
 
 import pytest
 
 from tests.support.bench import eventually
-from tests.support.model import CACHE, failure
-from tests.support.receiver import Receiver, Reply
+from tests.support.model import CACHE, Embeddings
 from tests.support.servers import PATIENCE
 from volition_services.learning.memory import recall
 from volition_services.learning.memory.recall import Memory
@@ -73,28 +69,6 @@ class Shelf:
         mark = Checkpoint(next(self._numbers), b"")
         await self.store.write_behind(Lane("learning", 0), mark, [], logs, removed)
         return [write.key for write in logs]
-
-
-class Embeddings(Receiver):
-    """An OpenAI-compatible server, whose vectors count words."""
-
-    def __init__(self):
-        super().__init__()
-        self.down = False
-        self.reply = self._embed
-
-    def _embed(self, request):
-        if self.down:
-            return failure(503)
-        size, data = int(request.json["model"]), []
-        for index, text in enumerate(request.json["input"]):
-            places = [zlib.crc32(word.encode()) % size for word in text.split()]
-            data.append({"index": index, "embedding": [places.count(n) + 0.0 for n in range(size)]})
-        body = json.dumps({"data": data}).encode()
-        return Reply(body=body, headers={"Content-Type": "application/json"})
-
-    def embedded(self):
-        return [text for request in self.requests for text in request.json["input"]]
 
 
 @pytest.fixture
@@ -161,7 +135,7 @@ async def test_the_index_follows_the_store_through_outages_removals_and_a_change
             await eventually(lambda: "disk of the rival" in server.embedded())
             assert (await texts(memory, "queue"))[0] == "queue stuck"
             keeping_up.cancel()
-            assert len([it for it in caplog.records if it.levelno >= logging.WARNING]) == 1
+            assert caplog.text.count("indexing waits") == 1
             assert server.embedded().count("disk full on web1") == 1
 
         await shelf.store.expire("episodes", "default", "a", [old])

@@ -14,6 +14,7 @@ from volition_contracts.ring.feedback import JobDone
 from volition_contracts.ring.intake import Letter
 from volition_services.intention.transports.runner import ActionRunner
 from volition_shared.core import Job
+from volition_shared.model.adviser import Adviser
 from volition_shared.program import Programs
 from volition_shared.service import Surroundings
 from volition_shared.settings import Settings
@@ -37,7 +38,7 @@ class Bench:
         self.store = store or MemoryStore()
         self.letters: list[Letter] = []
         self.around = Surroundings(Settings(**settings), self.store, Programs(), self, now)
-        self.runner = ActionRunner(self.around)
+        self.runner = ActionRunner(self.around, Adviser(self.around))
         self._numbers = itertools.count(1)
 
     async def submit(self, letters: Sequence[Letter]) -> None:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import urllib.request
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -36,11 +37,14 @@ class ScriptedModel(Receiver):
     """It gives `answers` in turn, and the last one for ever.
 
     An answer is content, a `Reply`, `HANG`, or a function of the request's JSON that gives one.
+    A request for the list of models gets `listing`, and is kept apart, in `probes`.
     """
 
     def __init__(self, *answers: Any | Callable[[Any], Any]) -> None:
         super().__init__()
         self.answers = list(answers)
+        self.listing: Any = Reply(body=b'{"data": []}')
+        self.probes: list[Request] = []
         self.reply = self._answer
         self.settings = {"model": "scripted", "openai_base_url": f"{self.url}/v1"}
         self.env = {"VOLITION_MODEL": "scripted", "OPENAI_BASE_URL": f"{self.url}/v1"}
@@ -50,8 +54,14 @@ class ScriptedModel(Receiver):
         messages = self.requests[number].json["messages"]
         return "\n".join(message["content"] for message in messages if message["role"] == role)
 
+    def record(self, request: Request) -> None:
+        (self.probes if request.method == "GET" else self.requests).append(request)
+
     def _answer(self, request: Request) -> Reply | None:
-        answer = self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]
+        if request.method == "GET":
+            answer = self.listing
+        else:
+            answer = self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]
         if callable(answer):
             answer = answer(request.json)
         if answer is HANG:
@@ -66,6 +76,28 @@ class ScriptedModel(Receiver):
     def __exit__(self, *details: object) -> None:
         self.release()
         super().__exit__(*details)
+
+
+class Embeddings(Receiver):
+    """An OpenAI-compatible server, whose vectors count words."""
+
+    def __init__(self):
+        super().__init__()
+        self.down = False
+        self.reply = self._embed
+
+    def _embed(self, request):
+        if self.down:
+            return failure(503)
+        size, data = int(request.json["model"]), []
+        for index, text in enumerate(request.json["input"]):
+            places = [zlib.crc32(word.encode()) % size for word in text.split()]
+            data.append({"index": index, "embedding": [places.count(n) + 0.0 for n in range(size)]})
+        body = json.dumps({"data": data}).encode()
+        return Reply(body=body, headers={"Content-Type": "application/json"})
+
+    def embedded(self):
+        return [text for request in self.requests for text in request.json["input"]]
 
 
 class LlamaServer(Server):

@@ -49,7 +49,7 @@ class Receiver:
             def answer(self) -> None:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 request = Request(self.command, self.path, self.headers, body)
-                receiver.requests.append(request)
+                receiver.record(request)
                 receiver.gate.wait()
                 if reply := receiver.reply(request):
                     with suppress(OSError):
@@ -68,6 +68,9 @@ class Receiver:
         self._server = ThreadingHTTPServer((LOOPBACK, 0), Handler)
         self.port = self._server.server_port
         self.url = f"http://{LOOPBACK}:{self.port}"
+
+    def record(self, request: Request) -> None:
+        self.requests.append(request)
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()

@@ -72,7 +72,7 @@ def create_app(surroundings: Surroundings, patience: Patience | None = None) -> 
 
     @app.get("/readyz", tags=["health"])
     async def readiness() -> Health:
-        """The agents that were given to `run` take input."""
+        """The agents that were given to `run` take input, and no server is away."""
         if faults := await surroundings.port.faults():
             raise refusals.RefusalError(503, "; ".join(faults))
         return Health()

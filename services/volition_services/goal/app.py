@@ -14,7 +14,11 @@ from volition_shared.service import Service, SlowWork, Surroundings
 @asynccontextmanager
 async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
     async with aclosing(Adviser(around)) as adviser:
-        yield SlowWork({REVIEW: partial(review, around, adviser)}, limits={REVIEW: AT_ONCE})
+        yield SlowWork(
+            runners={REVIEW: partial(review, around, adviser)},
+            faults=adviser.faults,
+            limits={REVIEW: AT_ONCE},
+        )
 
 
 SERVICE = Service("goal", GoalCore, slow_work)

@@ -17,7 +17,8 @@ from volition_shared.service import Service, SlowWork, Surroundings
 @asynccontextmanager
 async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
     redact_logs()
-    actions, adviser = ActionRunner(around), Adviser(around)
+    adviser = Adviser(around)
+    actions = ActionRunner(around, adviser)
     try:
         yield SlowWork(
             runners={
@@ -25,6 +26,7 @@ async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
                 "reserve": partial(reserve_quotas, around),
                 IMPROVISE: partial(improvise, around, adviser),
             },
+            faults=adviser.faults,
             limits={IMPROVISE: AT_ONCE},
         )
     finally:

@@ -17,13 +17,13 @@ from volition_shared.service import Service, SlowWork, Surroundings
 
 @asynccontextmanager
 async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
-    """Qdrant is not among its `faults`: the service is ready, and decides, without it."""
     adviser, memory = Adviser(around), Memory(around.settings, around.store)
     keeping_up = asyncio.create_task(memory.keep_up())
     try:
         yield SlowWork(
             runners={POOL: Pools(around), REFLECT: partial(reflect, around.store, adviser)},
             answers={"recall": memory.recall},
+            faults=lambda: adviser.faults() + memory.faults(),
             limits={REFLECT: AT_ONCE},
         )
     finally:

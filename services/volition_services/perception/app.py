@@ -23,6 +23,7 @@ async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
                 polls.JOB: polling.PollRunner(around),
                 EXTRACT: partial(extract, around, adviser),
             },
+            faults=adviser.faults,
             limits={polls.JOB: polling.AT_ONCE, EXTRACT: AT_ONCE},
         )
 

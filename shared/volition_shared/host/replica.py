@@ -51,7 +51,8 @@ class Replica:
 
     def faults(self) -> list[str]:
         lanes = [owner.complaint for owner in self._owners.values() if not owner.stopping]
-        return [fault for fault in (self._fault, *lanes, *self._work.faults()) if fault]
+        work = [f"{self.name} {fault}" for fault in self._work.faults()]
+        return [fault for fault in (self._fault, *lanes, *work) if fault]
 
     async def run(self) -> None:
         connections = self._site.bus.connections

@@ -35,9 +35,10 @@ class Adviser:
     def __init__(self, around: Surroundings) -> None:
         self._around = around
         self._endpoint = Endpoint(around.settings)
+        self.faults = self._endpoint.faults
 
     async def aclose(self) -> None:
-        await self._endpoint.close()
+        await self._endpoint.aclose()
 
     async def consult(self, job: Job, question: Consultation) -> JobDone:
         """The job's payload holds `jobs.terms`. A job that runs again makes no new call."""

@@ -1,6 +1,7 @@
-"""One request to an OpenAI-compatible server, and what came of it."""
+"""Requests to an OpenAI-compatible server, and what came of them."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 
 from volition_contracts.names import Json
 from volition_shared.clock import SECOND, parse_span
+from volition_shared.lookout import Lookout
 from volition_shared.model.consultation import Message
 from volition_shared.secrets import REDACTED, SHORTEST, redact
 from volition_shared.settings import Settings
@@ -19,6 +21,8 @@ _PAUSE = 0.5
 _LONGEST_PAUSE = 20.0
 _LONGEST_ANSWER = 100_000
 _PASSING = (408, 409, 429)
+_NOT_IMPLEMENTED = 501
+_PROBE_WITHIN = "10s"
 
 
 @dataclass(slots=True)
@@ -32,6 +36,8 @@ class Reply:
     """A second try would end the same way."""
     tokens: int | None = None
     """`None` where the server did not say, and may have used some."""
+    away: bool = False
+    """The fault is the server's own, whatever was asked."""
 
 
 class Endpoint:
@@ -40,30 +46,60 @@ class Endpoint:
         self._key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else ""
         self._timeout = settings.model_timeout
         self._client: AsyncOpenAI | None = None
+        self._lookout = Lookout("the model", self._probe)
+        self.faults = self._lookout.faults
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
+        await self._lookout.close()
         if self._client is not None:
             await self._client.close()
 
     async def complete(
         self, model: str, messages: list[Message], schema: dict[str, Json] | None, longest: int
     ) -> Reply:
+        request = self._options(schema, longest)
+        request.update(model=model, messages=messages)
+
+        async def ask(client: "AsyncOpenAI") -> Reply:
+            completions = client.chat.completions.with_raw_response
+            return _read((await completions.create(**request, timeout=None)).http_response.json())
+
+        try:
+            reply = await self._request(ask, self._timeout)
+        except asyncio.CancelledError:
+            self._lookout.doubt()  # An action's timeout may be shorter than the call's.
+            raise
+        if reply.away and reply.fault:
+            self._lookout.missed(reply.fault)
+        else:
+            self._lookout.answered()
+        return reply
+
+    async def _probe(self) -> str | None:
+        """The list of models costs no tokens. A server that has none shows itself by saying so."""
+
+        async def ask(client: "AsyncOpenAI") -> Reply:
+            await client.models.with_raw_response.list(timeout=None)
+            return Reply()
+
+        reply = await self._request(ask, _PROBE_WITHIN)
+        return reply.fault if reply.away else None
+
+    async def _request(
+        self, ask: Callable[["AsyncOpenAI"], Awaitable[Reply]], within: str
+    ) -> Reply:
         # The import takes a second, for which the ring must not stand still.
         await asyncio.to_thread(import_module, "openai.resources.chat")
         import openai
 
-        request = self._options(schema, longest)
-        request.update(model=model, messages=messages)
         try:
             if self._client is None:
                 key = self._key or "none"
                 self._client = openai.AsyncOpenAI(api_key=key, base_url=self._url, max_retries=0)
-            async with asyncio.timeout(parse_span(self._timeout).nominal / SECOND):
-                completions = self._client.chat.completions.with_raw_response
-                response = await completions.create(**request, timeout=None)
-            reply = _read(response.http_response.json())
+            async with asyncio.timeout(parse_span(within).nominal / SECOND):
+                reply = await ask(self._client)
         except TimeoutError:
-            reply = Reply(fault=f"the server did not answer within {self._timeout}")
+            reply = Reply(fault=f"the server did not answer within {within}", away=True)
         except openai.APIStatusError as error:
             status = error.status_code
             said = error.body.get("message") if isinstance(error.body, dict) else error.body
@@ -72,9 +108,10 @@ class Endpoint:
                 pause=_pause(error.response.headers.get("retry-after")),
                 final=status < 500 and status not in _PASSING,
                 tokens=0,
+                away=status >= 500 and status != _NOT_IMPLEMENTED,
             )
         except openai.OpenAIError as error:
-            reply = Reply(fault=f"the server cannot be reached ({error})", pause=_PAUSE)
+            reply = Reply(fault=f"the server cannot be reached ({error})", pause=_PAUSE, away=True)
         except (ValueError, LookupError, TypeError, AttributeError):
             reply = Reply(fault="the server's reply is not a chat completion", pause=_PAUSE)
         reply.text = self._clean(reply.text)

@@ -11,6 +11,7 @@ from volition_contracts.definition.fields import Secret
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Deploy
 from volition_shared.clock import SECOND, parse_span
+from volition_shared.model.adviser import Adviser
 from volition_shared.permissions import Permissions
 from volition_shared.secrets import as_secret
 from volition_shared.service import Surroundings
@@ -60,6 +61,7 @@ class Call:
     deploy: Deploy
     definition: Definition
     around: Surroundings
+    adviser: Adviser
     claim: Callable[[], Awaitable[None]]
     timer: asyncio.Timeout | None = None
     running: asyncio.Future[Json] | None = None

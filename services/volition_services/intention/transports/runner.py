@@ -17,6 +17,7 @@ from volition_services.intention.transports.table import TRANSPORTS
 from volition_shared.clock import spell
 from volition_shared.core import Job
 from volition_shared.mind.documents import load
+from volition_shared.model.adviser import Adviser
 from volition_shared.permissions import NotAllowedError
 from volition_shared.secrets import MissingSecretError
 from volition_shared.service import Surroundings, UnavailableError
@@ -31,8 +32,9 @@ _definition = lru_cache(maxsize=256)(Definition.model_validate_json)
 
 
 class ActionRunner:
-    def __init__(self, around: Surroundings) -> None:
+    def __init__(self, around: Surroundings, adviser: Adviser) -> None:
         self._around = around
+        self._adviser = adviser
         self._stragglers: set[asyncio.Task[None]] = set()
 
     async def __call__(self, job: Job) -> JobDone:
@@ -74,6 +76,7 @@ class ActionRunner:
             deploy=deploy,
             definition=_definition(deploy.definition),
             around=self._around,
+            adviser=self._adviser,
             claim=claim.take,
         )
 

@@ -3,12 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from functools import partial
 
 from volition_contracts.names import Json
 from volition_services.learning.memory.index import Index
 from volition_services.learning.memory.indexing import Address, Indexer
 from volition_shared.clock import to_iso
 from volition_shared.core import Question
+from volition_shared.lookout import Lookout
 from volition_shared.service import UnavailableError
 from volition_shared.settings import Settings
 from volition_shared.store.protocol import Store, StoreUnavailableError
@@ -32,6 +34,15 @@ class Memory:
         # A system of which nobody has asked, and that has no Qdrant, never loads or downloads.
         self._in_use = bool(settings.qdrant_url) or (settings.data / "vectors").is_dir()
         self._searches: set[asyncio.Task[list[Json]]] = set()
+        self._qdrant = Lookout("Qdrant", partial(self._probe, "try_qdrant"))
+        if settings.qdrant_url:
+            self._qdrant.watch()
+        # A local model is no server: a machine that cannot download one is still ready.
+        self._served = bool(settings.embedding_url)
+        self._embedder = Lookout("the embedding server", partial(self._probe, "try_embedding"))
+
+    def faults(self) -> list[str]:
+        return self._qdrant.faults() + self._embedder.faults()
 
     async def recall(self, question: Question) -> list[Json]:
         address, details = (question.tenant, question.agent), question.details
@@ -58,6 +69,7 @@ class Memory:
             try:
                 await self.indexer.tidy()
             except (UnavailableError, StoreUnavailableError) as error:
+                self._doubt()
                 if not failing:
                     log.warning("indexing waits, and will catch up: %s", error)
                 pause, failing = min(pause * 2, _LONGEST_BACKOFF), True
@@ -70,13 +82,26 @@ class Memory:
         for search in self._searches:
             search.cancel()
         await asyncio.gather(*self._searches, return_exceptions=True)
+        await self._qdrant.close()
+        await self._embedder.close()
         await self.indexer.close()
         await self._index.close()
 
     def _forget(self, search: asyncio.Task[list[Json]]) -> None:
         self._searches.discard(search)
-        if not search.cancelled():
-            search.exception()
+        if not search.cancelled() and search.exception():
+            self._doubt()
+
+    def _doubt(self) -> None:
+        if self._served:
+            self._embedder.doubt()
+
+    async def _probe(self, method: str) -> str | None:
+        try:
+            await self._index.call(method)
+        except UnavailableError as error:
+            return str(error)
+        return None
 
     async def _search(
         self, address: Address, text: str, filters: dict[str, Json], limit: int

@@ -26,6 +26,12 @@ class Vectors:
     model_url: str | None
     model_key: str | None
 
+    def try_qdrant(self) -> None:
+        self._exists()
+
+    def try_embedding(self) -> None:
+        self._embed(["ready"])
+
     def agents(self) -> list[list[str]]:
         """The tenant and name of each that has a vector."""
         if not self._exists():
