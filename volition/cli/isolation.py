@@ -17,6 +17,7 @@ from volition_services.gateway.definitions import check_arguments, goal_named, s
 from volition_services.gateway.refusals import RefusalError
 from volition_shared.clock import DAY, HOUR, MINUTE, to_micros
 from volition_shared.problems import unknown_name
+from volition_shared.program.beliefs import declared_name
 
 _NEVER = "36500d"
 _HORIZONS = (0, MINUTE, HOUR, DAY, 7 * DAY, 30 * DAY)
@@ -59,7 +60,7 @@ class Trial:
 
     def _fact(self, name: str, value: Json) -> dict[str, Json]:
         subject, _, predicate = name.rpartition(".")
-        declared = f"{subject.partition(':')[0]}.{predicate}"
+        declared = declared_name(subject, predicate)
         if declared not in (known := self._definition.beliefs):
             stop(f"--believe: {unknown_name('belief', declared if subject else name, known)}")
         return {"subject": subject, "predicate": predicate, "value": value}
