@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.support.worlds import LaggingWorld
-from volition.simulation import World
+from tests.support.worlds import LaggingWorld, Unattended
 from volition_contracts.ring.commands import Answer, Assign, Resolve
 from volition_contracts.ring.feedback import JobDone
 from volition_shared.clock import MINUTE, SECOND
@@ -17,21 +16,6 @@ plans:
 actions: {act: %s}
 """
 HTTP = "{via: http, url: 'http://127.0.0.1/', idempotent: %s}"
-
-
-class Unattended(World):
-    """Nobody carries out actions or answers approvals."""
-
-    def __init__(self):
-        super().__init__()
-        self.jobs, self.published = [], []
-
-    def pass_on(self, core, moments):
-        output = super().pass_on(core, moments)
-        self.jobs += [job for job in output.jobs if job.kind == "action"]
-        self.published += [d for d in output.decisions if d.type == "action.requested"]
-        output.jobs, output.decisions = [], []
-        return output
 
 
 @pytest.fixture
@@ -118,11 +102,12 @@ def test_an_approval_runs_the_edited_arguments_once_and_records_who_answered(sta
     assert desk.all("approval.rejected") == []
 
 
-def test_a_breach_that_heals_before_its_receipt_returns_causes_no_action(desk_on):
+@pytest.mark.parametrize("action", ["{}", "{approval: {}}"])
+def test_a_breach_that_heals_before_its_receipt_returns_causes_no_action(desk_on, action):
     desk = desk_on(LaggingWorld(0))
-    desk.deploy(AGENT % "{}")
+    desk.deploy(AGENT % action)
 
     assert "intention.started" in desk.tell({"x.up": False})
     desk.tell({"x.up": True})
     desk.wait("1h")
-    assert desk.all("action.requested") == []
+    assert desk.all("action.requested") == desk.all("approval.requested") == []

@@ -1,7 +1,10 @@
 """What people's commands, and new definitions, do to a running agent."""
 
+from hashlib import sha256
+
 import pytest
 
+from tests.support.worlds import Unattended
 from volition import Agent, Simulation
 from volition.simulation import World
 from volition_contracts import limits
@@ -96,6 +99,76 @@ def test_an_old_intention_finishes_on_the_old_definition_and_removed_goals_are_a
     _, old, new = desk.all("action.requested")
     assert (old.action, new.action) == ("mail", "fax")
     assert old.version != new.version
+
+
+def upgraded(desk, steps, old, new, facts=None, **options):
+    """A plan with these steps is under way when the rest of the file changes from old to new."""
+    goal = "\ngoals: {g: {on: go}}\nplans: {p: {goal: g, %s}}"
+    desk.deploy(old + goal % steps, **options)
+    if facts:
+        desk.tell(facts)
+    desk.send(Observe([{"type": "go"}]))
+    desk.deploy(new + goal % "steps: [{wait: 1s}]", **options)
+
+
+@pytest.mark.parametrize(
+    ("plan", "actions"),
+    [
+        ("drop: x.n > 1, steps: [{wait: 10m}, {do: say}]", []),
+        ("steps: [{wait_until: x.n > 1, timeout: 10m}, {do: say}]", [{}]),
+        ("steps: [{wait: 10m}, {do: say, with: {n: '{{ x.n }}'}}]", [{"n": 2}]),
+    ],
+    ids=["drop", "wait_until", "argument"],
+)
+def test_an_old_intention_follows_a_belief_that_is_no_longer_declared(desk, plan, actions):
+    upgraded(desk, plan, "beliefs: {x.n: number}\nactions: {say: {}}", "", {"x.n": 1})
+    desk.tell({"x.n": 2})
+    desk.wait("1h")
+
+    assert [data.args for data in desk.all("action.requested")] == actions
+
+
+def test_an_old_intention_carries_out_an_action_as_its_own_definition_said(desk):
+    old, new = "actions: {say: {via: worker, timeout: 1m}}", "actions: {say: {via: event}}"
+    upgraded(desk, "steps: [{wait: 10m}, {do: say}]", old, new, real=True)
+    desk.wait("11m")
+
+    assert [data.via for data in desk.all("action.requested")] == ["worker"]
+    assert "within 1m" in desk.all("action.unknown")[0].error
+
+
+@pytest.mark.parametrize(
+    ("guard", "held"),
+    [("approval: {}", "approval.requested"), ("cooldown: 1d", "action.deferred")],
+)
+def test_a_new_definitions_guards_hold_for_an_old_intention_too(desk, guard, held):
+    steps = "steps: [{wait: 10m}, {do: say}, {do: say}]"
+    upgraded(desk, steps, "actions: {say: {}}", f"actions: {{say: {{{guard}}}}}")
+
+    assert held in desk.wait("1h")
+
+
+@pytest.mark.parametrize(("new_file", "runs"), [("two.py", "one"), ("one.py", "two")])
+def test_an_old_intention_runs_the_old_python_action_if_that_still_exists(
+    desk_on, tmp_path, new_file, runs
+):
+    desk = desk_on(Unattended())
+
+    def deploy(name, word, steps):
+        code = f"import volition\n@volition.action\ndef say():\n    return {word!r}\n"
+        (tmp_path / name).write_text(code)
+        plans = f"goals: {{g: {{on: go}}}}\nplans: {{p: {{goal: g, steps: {steps}}}}}"
+        actions = "actions: {say: {via: python}}"
+        desk.deploy(f"python: {tmp_path / name}\n{plans}\n{actions}", real=True)
+        return sha256(code.encode()).hexdigest()
+
+    hashes = {"one": deploy("one.py", "one", "[{wait: 10m}, {do: say}]")}
+    desk.send(Observe([{"type": "go"}]))
+    hashes["two"] = deploy(new_file, "two", "[{do: say}]")
+    desk.wait("10m")
+
+    (job,) = desk.world.jobs
+    assert job.payload["deploy"]["python"]["sha256"] == hashes[runs]
 
 
 def test_a_new_definition_sees_what_was_kept_undeclared_under_its_new_type(desk):

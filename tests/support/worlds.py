@@ -68,3 +68,18 @@ class LaggingWorld(World):
             self.last = max(self.last + 1, self.now + lag)
             delay = self.last - self.now
         super().post(agent, body, delay)
+
+
+class Unattended(World):
+    """Nobody carries out actions or answers approvals."""
+
+    def __init__(self):
+        super().__init__()
+        self.jobs, self.published = [], []
+
+    def pass_on(self, core, moments):
+        output = super().pass_on(core, moments)
+        self.jobs += [job for job in output.jobs if job.kind == "action"]
+        self.published += [d for d in output.decisions if d.type == "action.requested"]
+        output.jobs, output.decisions = [], []
+        return output

@@ -84,7 +84,7 @@ class BeliefMind(Reasoner):
         if (listener := self._core.listener) is not None:
             listener(self.agent, self.now, new)
         reviewed = self.program.reviews and effect in _CHANGES
-        if reviewed or (declared.kind, declared.predicate) in self.outlook.needs.beliefs:
+        if reviewed or (kind_of(new.subject), new.predicate) in self.outlook.needs.beliefs:
             self.emit(new)
         if declared.lapses and not new.derived:
             self._arm(new, declared)

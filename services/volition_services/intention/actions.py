@@ -71,15 +71,19 @@ class Actions:
             goal_args=run.pursuit.args,
         )
         self.open_[record.key] = record
-        if approvals.is_needed(run, self.action(record), args):
+        if approvals.is_needed(run, self.guarded(record), args):
             record.status = "asking"
             self._sending.append(record.key)
         self.update(record)
         return record.key
 
     def action(self, record: ActionRecord) -> Action:
-        """The newest definition governs an action, even one of an older plan."""
+        """How it is carried out."""
         return self._mind.edition_for(record).program.actions[record.action]
+
+    def guarded(self, record: ActionRecord) -> Action:
+        """Its approval, limits and hours. A new definition's hold at once, for older plans too."""
+        return self._mind.newest_with(record).program.actions[record.action]
 
     def of(self, run: Run) -> list[ActionRecord]:
         return [self.open_[c.token] for c in run.record.cursors if c.token in self.open_]
@@ -223,7 +227,7 @@ class Actions:
             if key is None:
                 break
             record = self.open_[key]
-            wait = None if record.attempt else mind.limits.wait(self.action(record), record.args)
+            wait = None if record.attempt else mind.limits.wait(self.guarded(record), record.args)
             if wait is not None:
                 self._defer(record, wait, own=True)
             else:
@@ -242,7 +246,7 @@ class Actions:
             self._closed(name)
 
     def _release(self, record: ActionRecord) -> None:
-        mind, action = self._mind, self.action(record)
+        mind, action = self._mind, self.guarded(record)
         run = mind.by_intention[record.intention]
         if record.recheck and run.drop_if_unguarded(record.cause):
             return
@@ -273,7 +277,7 @@ class Actions:
         """A limit or hours hold back the whole queue, which has one timer. Retries pass."""
         key = self._queues.first([name])
         record = self.open_[key or ""]
-        wait = None if record.attempt else self._mind.limits.wait(self.action(record))
+        wait = None if record.attempt else self._mind.limits.wait(self.guarded(record))
         self._mind.timers.set(("gate", name), wait.until if wait else None)
         return wait
 

@@ -32,7 +32,7 @@ def is_needed(run: Run, action: Action, args: dict[str, Json]) -> bool:
 
 
 def request(mind: IntentionMind, record: ActionRecord) -> None:
-    due = mind.after(mind.actions.action(record).expires or _EXPIRES)
+    due = mind.after(mind.actions.guarded(record).expires or _EXPIRES)
     sentence = f"{{}} needs approval by {to_iso(due)}."
     about_action(mind, record, "approval.requested", sentence, expires=to_iso(due))
     record.recheck = True

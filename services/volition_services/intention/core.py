@@ -207,6 +207,15 @@ class IntentionMind(Reasoner):
             self.pursuits.wake(run.pursuit.activation)
 
     def edition_for(self, action: ActionRecord) -> Edition:
+        """The one whose plan wrote the arguments, unless its code has since been overwritten."""
+        own = self.editions[action.version]
+        old, new = own.deploy.python, self.deploy.python
+        overwritten = old and new and old.path == new.path and old != new
+        if overwritten and own.program.actions[action.action].spec.via == "python":
+            return self.newest_with(action)
+        return own
+
+    def newest_with(self, action: ActionRecord) -> Edition:
         current = action.action in self.program.actions
         return self.editions[self.deploy.version if current else action.version]
 

@@ -132,7 +132,7 @@ def _acting(run: Run, record: ActionRecord) -> _Verdict:
         case "asking" | "approval":
             return "approval", f"waits for approval of {name}", record.due
         case "deferred":
-            wait = run.mind.limits.wait(run.mind.actions.action(record), record.args)
+            wait = run.mind.limits.wait(run.mind.actions.guarded(record), record.args)
             reason = wait.reason if wait else record.deferred or "limit"
             return reason, f"waits for the {reason} of {name}", wait.until if wait else record.due
         case "queued" | "releasing":
