@@ -1,5 +1,7 @@
 """An agent that is stopped half way through its work, and what it should do next."""
 
+import asyncio
+from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 
 from tests.support.rig import logged, send, until
@@ -42,6 +44,22 @@ async def begin(runtime):
     await send(runtime, fact("hot", "cpu", 95), fact("down", "up", False))
     await until(verifying, "the plan's steps to end")
     await until(lambda: logged(runtime, "action.requested"), "the action to be logged")
+
+
+@asynccontextmanager
+async def documents_held_back(store):
+    """What is committed meanwhile is only in the journal."""
+    write_behind, over = store.write_behind, asyncio.Event()
+
+    async def afterwards(*arguments):
+        await over.wait()
+        await write_behind(*arguments)
+
+    store.write_behind = afterwards
+    try:
+        yield
+    finally:
+        over.set()
 
 
 async def assert_goes_on(runtime, seconds, hot_hosts):

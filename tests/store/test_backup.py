@@ -8,7 +8,8 @@ from volition.cli import build
 from volition_shared import backup
 from volition_shared.core import Write
 from volition_shared.settings import Settings
-from volition_shared.store.format import FORMAT
+from volition_shared.store import mongo_database, sqlite_file
+from volition_shared.store.format import FORMAT, RESTORING
 from volition_shared.store.memory import MemoryStore
 from volition_shared.store.opening import open_store
 from volition_shared.store.protocol import Checkpoint, Lane, StoreRefusedError, append_one
@@ -42,12 +43,64 @@ def volition(*words):
 
 
 async def test_everything_survives_a_way_through_any_store(store, saved, tmp_path):
-    await backup.restore(store, saved, "the store")
+    await backup.fill(store, backup.read(saved), "the store")
     await backup.back_up(store, tmp_path / "again.gz", "the store")
-    await backup.restore(last := MemoryStore(), tmp_path / "again.gz", "memory")
+    await backup.fill(last := MemoryStore(), backup.read(tmp_path / "again.gz"), "memory")
     assert await contents(last) == await contents(await filled(MemoryStore()))
     with pytest.raises(backup.BackupError, match="already holds data"):
-        await backup.restore(store, saved, "the store")
+        await backup.fill(store, backup.read(saved), "the store")
+
+
+@pytest.fixture
+def later_release(monkeypatch):
+    """Its migration adds one to each register's `expires`. In SQLite it alters a table too."""
+
+    def in_sqlite(db):
+        db.execute("ALTER TABLE registers ADD COLUMN extra")
+        db.execute("UPDATE registers SET doc = json_set(doc, '$.expires', expires + 1)")
+
+    async def in_mongo(database):
+        await database["registers"].update_many({}, {"$inc": {"expires": 1}})
+
+    monkeypatch.setattr(backup, "FORMAT", FORMAT + 1)
+    monkeypatch.setattr(sqlite_file, "MIGRATIONS", [*sqlite_file.MIGRATIONS, in_sqlite])
+    monkeypatch.setattr(mongo_database, "MIGRATIONS", [*mongo_database.MIGRATIONS, in_mongo])
+
+
+async def test_a_later_release_restores_a_backup_through_its_migrations(
+    settings, saved, later_release
+):
+    await backup.restore(settings, saved)
+    with pytest.raises(StoreRefusedError, match=f"in format {FORMAT + 1}"):
+        await open_store(settings, up_to=FORMAT)
+    expected = await filled(MemoryStore())
+    await expected.swap("claims", "t", "k", 1, {"expires": 6})
+    store = await open_store(settings)
+    assert await contents(store) == await contents(expected)
+    await store.close()
+
+
+async def test_an_older_backup_is_kept_out_of_a_store_that_is_past_its_migrations(
+    settings, saved, later_release
+):
+    await (await open_store(settings)).close()
+    with pytest.raises(backup.BackupError, match="restore into a new folder or database"):
+        await backup.restore(settings, saved)
+
+
+async def test_a_process_that_starts_during_a_restore_does_not_migrate_half_of_it(
+    settings, later_release
+):
+    restoring = await open_store(settings, up_to=FORMAT)
+    await restoring.swap(*RESTORING, 0, {})
+    with pytest.raises(StoreRefusedError):
+        await open_store(settings)
+    await restoring.swap("claims", "t", "k", 0, {"expires": 5})
+    await restoring.swap(*RESTORING, 1, None)
+    await restoring.close()
+    store = await open_store(settings)
+    assert (await store.read("claims", "t", "k")).doc == {"expires": 6}
+    await store.close()
 
 
 async def test_a_store_whose_restore_was_cut_short_is_refused(saved, tmp_path):
@@ -55,7 +108,7 @@ async def test_a_store_whose_restore_was_cut_short_is_refused(saved, tmp_path):
     store = await open_store(settings)
     saved.write_bytes(saved.read_bytes()[:-100])
     with pytest.raises(backup.BackupError):
-        await backup.restore(store, saved, "the store")
+        await backup.fill(store, backup.read(saved), "the store")
     await store.close()
     with pytest.raises(StoreRefusedError, match="has not finished"):
         await open_store(settings)
@@ -66,7 +119,7 @@ async def test_a_store_whose_restore_was_cut_short_is_refused(saved, tmp_path):
     [
         (lambda data: data[:-4], "is damaged"),
         (lambda data: data[:500] + bytes([data[500] ^ 1]) + data[501:], "is damaged"),
-        (lambda data: gzip.compress(gzip.decompress(data)[: -len('["end"]\n')]), "is damaged"),
+        (lambda data: gzip.compress(gzip.decompress(data).partition(b'["end"')[0]), "is damaged"),
         (lambda _: b"", "not a Volition backup"),
         (lambda _: b"agent: oncall", "not a Volition backup"),
         (lambda _: gzip.compress(b'{"volition_backup": %d}' % (FORMAT + 1)), "newer Volition"),

@@ -51,6 +51,9 @@ async def test_erasing_takes_an_agents_registers_or_a_tenants(store):
     for tenant in ("t", "t2"):
         for key, doc in {"a": {"agent": "a"}, "b": {"agent": "b"}, "key": {}}.items():
             await store.swap("s", tenant, key, 0, doc)
+    await store.swap("s2", "t", "a", 0, {"agent": "a"})
+    await store.erase("t", "a", "s2")
+    assert [len(await store.registers(space, "t")) for space in ("s", "s2")] == [3, 0]
     await store.erase("t", "a")
     assert [key for _, key, _ in await store.registers("s", "t")] == ["b", "key"]
     await store.erase("t", None)

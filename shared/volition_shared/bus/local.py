@@ -51,13 +51,16 @@ class LocalBus:
 
     @classmethod
     async def open(cls, store: Store, now: Callable[[], Micros], after: Position | None) -> Self:
-        """`after` is the furthest position that has been committed; new messages lie past it."""
+        """`after` is the furthest position that has been committed; new messages lie past it.
+
+        After a restore it may be one of NATS's, of which only the time means anything here.
+        """
         bus = cls(store, now)
         async for _, entry in store.entries(INTAKE, 0):
             bus._messages.extend(_unpack(entry))
         if bus._messages:
             bus._last = bus._messages[-1].time
-        bus._last = max(bus._last, after.sequence if after else 0)
+        bus._last = max(bus._last, after.nanos // 1000 if after else 0)
         return bus
 
     async def store(self, messages: Sequence[Message]) -> None:

@@ -9,13 +9,19 @@ from typing import TypeVar
 from volition_shared.store.protocol import StoreRefusedError
 
 FORMAT = 1
+RESTORING = ("restores", "*", "unfinished")
+"""The register that exists from the start of a restore to its end."""
 
 Step = TypeVar("Step")
 
 
+class NewerFormatError(StoreRefusedError):
+    pass
+
+
 def refuse_newer(found: int, known: int, place: str) -> None:
     if found > known:
-        raise StoreRefusedError(
+        raise NewerFormatError(
             f"{place} was written by a newer Volition, in format {found}, and this one reads up to "
             f"format {known}. Upgrade Volition, or restore a backup from before the upgrade."
         )

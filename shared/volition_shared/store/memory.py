@@ -189,9 +189,10 @@ class MemoryStore:
             if isinstance(expires := held.doc.get("expires"), int | float) and expires < now:
                 del self._registers[place]
 
-    async def erase(self, tenant: str, agent: str | None) -> None:
+    async def erase(self, tenant: str, agent: str | None, space: str | None = None) -> None:
         for place, held in list(self._registers.items()):
-            if place[1] == tenant and (agent is None or held.doc.get("agent") == pack(agent)):
+            its = agent is None or held.doc.get("agent") == pack(agent)
+            if its and place[1] == tenant and space in (None, place[0]):
                 del self._registers[place]
 
     async def snapshot(self) -> AsyncGenerator[Saved, None]:

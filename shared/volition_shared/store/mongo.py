@@ -50,8 +50,8 @@ class MongoStore:
         self._writer = Writer(database)
 
     @classmethod
-    async def open(cls, url: str, database: str) -> Self:
-        return cls(await Database.open(url, database))
+    async def open(cls, url: str, database: str, up_to: int | None = None) -> Self:
+        return cls(await Database.open(url, database, up_to))
 
     async def append(self, entries: Sequence[SavedEntry]) -> int:
         with answering():
@@ -212,10 +212,12 @@ class MongoStore:
             await self._writer.sweep(now)
             await self._db.sweep_parts(now)
 
-    async def erase(self, tenant: str, agent: str | None) -> None:
+    async def erase(self, tenant: str, agent: str | None, space: str | None = None) -> None:
         query: Row = {"_tenant": scope(tenant)}
         if agent is not None:
             query["agent"] = {"$eq": pack(agent)}
+        if space is not None:
+            query |= between(*starting_with(scope(space, tenant)))
         with answering():
             await self._db.delete("registers", query)
 

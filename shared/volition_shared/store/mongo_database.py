@@ -17,7 +17,8 @@ from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
 
 from volition_contracts.names import Json, Micros
 from volition_shared.clock import DAY
-from volition_shared.store.format import steps_after
+from volition_shared.store.format import RESTORING, steps_after
+from volition_shared.store.keys import make_id
 from volition_shared.store.protocol import StoreRefusedError, StoreUnavailableError
 from volition_shared.store.values import pack, pack_briefly, unpack
 
@@ -72,7 +73,7 @@ class Database:
         self._collections: dict[str, Collection] = {}
 
     @classmethod
-    async def open(cls, url: str, name: str) -> Self:
+    async def open(cls, url: str, name: str, up_to: int | None = None) -> Self:
         try:
             database = cls(url, name)
         except (ValueError, PyMongoError, OSError) as error:
@@ -81,7 +82,7 @@ class Database:
             raise StoreRefusedError(f"cannot use the MongoDB URL or database: {reason}") from None
         try:
             with answering():
-                await database._migrate()
+                await database._migrate(up_to)
         except BaseException as error:
             await database.close()
             cause = error.__cause__
@@ -90,9 +91,12 @@ class Database:
             raise
         return database
 
-    async def _migrate(self) -> None:
+    async def _migrate(self, up_to: int | None) -> None:
         found = await self["format"].find_one({"_id": "format"}) or {"version": 0}
-        for version, step in steps_after(found["version"], MIGRATIONS, f"database {self.name}"):
+        steps = steps_after(found["version"], MIGRATIONS[:up_to], f"database {self.name}")
+        if steps and await self["registers"].find_one({"_id": make_id(*RESTORING)}):
+            return  # The steps would miss what is still to come. `open_store` refuses it.
+        for version, step in steps:
             await step(self)
             await self["format"].update_one(
                 {"_id": "format"}, {"$max": {"version": version}}, upsert=True

@@ -1,10 +1,8 @@
 """Opening the store that the settings name."""
 
 from volition_shared.settings import Settings
+from volition_shared.store.format import RESTORING
 from volition_shared.store.protocol import Store, StoreRefusedError
-
-RESTORING = ("restores", "*", "unfinished")
-"""The register that exists from the start of a restore to its end."""
 
 
 def place_of(settings: Settings) -> str:
@@ -12,21 +10,24 @@ def place_of(settings: Settings) -> str:
     return f"database {settings.database}" if settings.mongo_url else str(settings.data)
 
 
-async def open_store(settings: Settings, *, exclusive: bool = True) -> Store:
+async def open_store(
+    settings: Settings, *, exclusive: bool = True, up_to: int | None = None
+) -> Store:
     """MongoDB if it has a URL, and otherwise SQLite in the data folder, in the current format.
 
-    A runtime opens a folder as `exclusive`; a command that works beside one does not. Raises
-    `StoreRefusedError`, or `StoreUnavailableError`, after which it is worth trying again.
+    A runtime opens a folder as `exclusive`; a command that works beside one does not. A restore
+    migrates it only `up_to` its backup's format. Raises `StoreRefusedError`, or
+    `StoreUnavailableError`, after which it is worth trying again.
     """
     store: Store
     if settings.mongo_url:
         from volition_shared.store.mongo import MongoStore
 
-        store = await MongoStore.open(settings.mongo_url, settings.database)
+        store = await MongoStore.open(settings.mongo_url, settings.database, up_to)
     else:
         from volition_shared.store.sqlite import SqliteStore
 
-        store = await SqliteStore.open(settings.data, exclusive=exclusive)
+        store = await SqliteStore.open(settings.data, exclusive=exclusive, up_to=up_to)
     try:
         if await store.read(*RESTORING):
             raise StoreRefusedError(

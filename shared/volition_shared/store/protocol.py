@@ -165,8 +165,8 @@ class Store(Protocol):
     async def sweep(self, now: Micros) -> None:
         """Delete expired registers, and tombstones that no stale writer can still need."""
 
-    async def erase(self, tenant: str, agent: str | None) -> None:
-        """Delete the registers of a removed agent, or of a whole tenant."""
+    async def erase(self, tenant: str, agent: str | None, space: str | None = None) -> None:
+        """Delete the registers of a removed agent, or of a whole tenant; in one space or all."""
 
     def snapshot(self) -> AsyncGenerator[Saved, None]:
         """Everything, checkpoints first, as a crash might have left it. Writers need not stop."""

@@ -109,10 +109,10 @@ class SqliteStore:
         self._writer, self._reader, self._by_key = Session(path), Session(path), Session(path)
 
     @classmethod
-    async def open(cls, folder: Path, *, exclusive: bool = True) -> Self:
+    async def open(cls, folder: Path, *, exclusive: bool = True, up_to: int | None = None) -> Self:
         """One process at a time may open a folder as `exclusive`, and any number beside it."""
         folder = folder.absolute()
-        return cls(folder / FILE_NAME, await asyncio.to_thread(prepare, folder, exclusive))
+        return cls(folder / FILE_NAME, await asyncio.to_thread(prepare, folder, exclusive, up_to))
 
     async def append(self, entries: Sequence[SavedEntry]) -> int:
         values = [it for lane, number, entry in entries for it in (lane_id(lane), number, entry)]
@@ -292,12 +292,15 @@ class SqliteStore:
     async def sweep(self, now: Micros) -> None:
         await self._writer.change("DELETE FROM registers WHERE expires < ?", (now,))
 
-    async def erase(self, tenant: str, agent: str | None) -> None:
+    async def erase(self, tenant: str, agent: str | None, space: str | None = None) -> None:
         sql = "DELETE FROM registers WHERE instr(substr(id, instr(id, ' ') + 1), ?) = 1"
         values = [scope(tenant)]
         if agent is not None:
             sql += f" AND {field('agent')} = json_extract(?, '$', '$')"
             values.append(_text(pack(agent)))
+        if space is not None:
+            sql += " AND id >= ? AND id < ?"
+            values += starting_with(scope(space, tenant))
         await self._writer.change(sql, values)
 
     async def snapshot(self) -> AsyncGenerator[Saved, None]:

@@ -99,20 +99,20 @@ def _use_write_ahead_log(db: sqlite3.Connection) -> None:
             time.sleep(0.01)
 
 
-def prepare(folder: Path, exclusive: bool) -> sqlite3.Connection | None:
+def prepare(folder: Path, exclusive: bool, up_to: int | None) -> sqlite3.Connection | None:
     """Make or upgrade the file. Gives what holds the folder's lock, if that was needed."""
-    path, lock = folder / FILE_NAME, None
+    path, lock, steps = folder / FILE_NAME, None, MIGRATIONS[:up_to]
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = _lock(folder) if exclusive else None
         with closing(connect(path)) as db:
-            if steps_after(found := _format(db), MIGRATIONS, str(path)):
+            if steps_after(found := _format(db), steps, str(path)):
                 if found and not lock:
                     # An older release may still be running on it.
                     _lock(folder).close()
                 _use_write_ahead_log(db)
                 with transaction(db):
-                    for version, step in steps_after(_format(db), MIGRATIONS, str(path)):
+                    for version, step in steps_after(_format(db), steps, str(path)):
                         step(db)
                         db.execute(f"PRAGMA user_version = {version}")
     except BaseException as error:

@@ -1,10 +1,10 @@
 """`backup` and `restore`, which work directly on the store."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,9 +12,6 @@ from volition.cli.terminal import FAILED, stop, warn
 
 if TYPE_CHECKING:
     from volition_shared.settings import Settings
-    from volition_shared.store.protocol import Store
-
-T = TypeVar("T")
 
 commands = typer.Typer()
 
@@ -55,19 +52,15 @@ def _reporting(file: Path) -> Iterator[None]:
         stop(f"{file}: {error.strerror or error}")
 
 
-def _on_store(settings: "Settings", work: "Callable[[Store], Awaitable[T]]", exclusive: bool) -> T:
-    import asyncio
-
+async def _back_up(settings: "Settings", file: Path, place: str) -> Counter[str]:
+    from volition_shared.backup import back_up
     from volition_shared.store.opening import open_store
 
-    async def run() -> T:
-        store = await open_store(settings, exclusive=exclusive)
-        try:
-            return await work(store)
-        finally:
-            await store.close()
-
-    return asyncio.run(run())
+    store = await open_store(settings, exclusive=False)
+    try:
+        return await back_up(store, file, place)
+    finally:
+        await store.close()
 
 
 def _contents(counts: Counter[str]) -> str:
@@ -82,7 +75,8 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
 ) -> None:
     """Copy the whole store into one file. Volition may be running."""
-    from volition_shared.backup import back_up
+    import asyncio
+
     from volition_shared.store.opening import place_of
     from volition_shared.store.sqlite_file import FILE_NAME
 
@@ -95,19 +89,20 @@ def backup(
     if file.exists() and not (force and file.is_file()):
         stop(f"{file} already exists; name a new file, or replace an old one with --force")
     with _reporting(file):
-        counts = _on_store(settings, lambda store: back_up(store, file, place), False)
+        counts = asyncio.run(_back_up(settings, file, place))
     warn(f"Saved {_contents(counts)} from {place} in {file}.")
 
 
 @commands.command()
 def restore(file: File, data: Data = None, mongo: Mongo = None) -> None:
     """Fill an empty store from a backup, of either kind of store."""
+    import asyncio
+
     from volition_shared import backup
     from volition_shared.store.opening import place_of
 
     settings = _settings(data, mongo)
     place = place_of(settings)
     with _reporting(file):
-        counts = backup.verify(file)
-        _on_store(settings, lambda store: backup.restore(store, file, place), True)
+        counts = asyncio.run(backup.restore(settings, file))
     warn(f"Restored {_contents(counts)} into {place}.")
