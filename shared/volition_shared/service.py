@@ -66,6 +66,12 @@ class SlowWork:
     """Why it is not ready. Each reads on from the service's name: "cannot use Qdrant"."""
     limits: Mapping[str, int] = field(default_factory=dict)
     """By `Job.kind`, how many of one tenant's jobs run at once, where the default does not suit."""
+    erase: Callable[[str, str], Awaitable[None]] | None = None
+    """Deletes what its runners have stored for an agent of a tenant, when it hears of the removal.
+
+    Perception erases everything, but a service that lags may store more afterwards. By then the
+    name may be a new agent's in other services, so each must touch only what is its own.
+    """
 
 
 @dataclass(frozen=True, slots=True)

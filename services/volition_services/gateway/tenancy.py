@@ -115,8 +115,7 @@ class Tenancy:
             return await look() or await self.get("receipts", agent, confirm.receipt)
 
         if (seen := await eventually(taken, self.patience.effect)) is None:
-            late = f"has not taken effect within {self.patience.effect:g} s"
-            raise RefusalError(503, f"the command is stored, but {late}; is perception running?")
+            raise self._late()
         found = seen if isinstance(seen, tuple) else await eventually(look, self.patience.lag)
         if found is None:
             raise RefusalError(
@@ -125,6 +124,20 @@ class Tenancy:
                 "after it, or an `error` decision says why it was refused",
             )
         return found[0]
+
+    async def once_gone(self, agent: str, life: str | None) -> None:
+        """Nothing can overtake a removal, so it needs no `Confirm`, whose receipt would stay."""
+
+        async def look() -> bool | None:
+            record = await self.record(agent)
+            return record is None or record.deploy.life != life or None
+
+        if not await eventually(look, self.patience.effect):
+            raise self._late()
+
+    def _late(self) -> RefusalError:
+        late = f"has not taken effect within {self.patience.effect:g} s"
+        return RefusalError(503, f"the command is stored, but {late}; is perception running?")
 
     async def agent_names(self) -> list[str]:
         return [found.agent for found in await self.find("agents", None, limit=100_000)]

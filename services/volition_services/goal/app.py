@@ -8,6 +8,7 @@ from volition_services.goal.core import GoalCore
 from volition_services.goal.review import REVIEW
 from volition_services.goal.review.runner import review
 from volition_shared.model.adviser import AT_ONCE, Adviser
+from volition_shared.model.calls import erase_calls
 from volition_shared.service import Service, SlowWork, Surroundings
 
 
@@ -18,6 +19,7 @@ async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
             runners={REVIEW: partial(review, around, adviser)},
             faults=adviser.faults,
             limits={REVIEW: AT_ONCE},
+            erase=partial(erase_calls, around.store, {REVIEW}),
         )
 
 

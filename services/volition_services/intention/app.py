@@ -8,10 +8,14 @@ from volition_services.intention.core import IntentionCore
 from volition_services.intention.improvising import IMPROVISE
 from volition_services.intention.improvising.runner import improvise
 from volition_services.intention.reserving import reserve_quotas
+from volition_services.intention.transports import claims
 from volition_services.intention.transports.runner import ActionRunner
 from volition_shared.model.adviser import AT_ONCE, Adviser
+from volition_shared.model.calls import erase_calls
+from volition_shared.model.drafting import DRAFT
 from volition_shared.secrets import redact_logs
 from volition_shared.service import Service, SlowWork, Surroundings
+from volition_shared.store.protocol import Store
 
 
 @asynccontextmanager
@@ -28,10 +32,16 @@ async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
             },
             faults=adviser.faults,
             limits={IMPROVISE: AT_ONCE},
+            erase=partial(_erase, around.store),
         )
     finally:
         await actions.close()
         await adviser.aclose()
+
+
+async def _erase(store: Store, tenant: str, agent: str) -> None:
+    await store.erase(tenant, agent, claims.SPACE)
+    await erase_calls(store, {DRAFT, IMPROVISE}, tenant, agent)
 
 
 SERVICE = Service("intention", IntentionCore, slow_work)

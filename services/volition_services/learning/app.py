@@ -5,14 +5,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from volition_services.learning import pools
 from volition_services.learning.core import LearningCore
 from volition_services.learning.insights import reflect
 from volition_services.learning.memory.recall import Memory
-from volition_services.learning.pools import Pools
 from volition_services.learning.reflection import REFLECT
 from volition_services.learning.sharing import POOL
 from volition_shared.model.adviser import AT_ONCE, Adviser
+from volition_shared.model.calls import erase_calls
 from volition_shared.service import Service, SlowWork, Surroundings
+from volition_shared.store.protocol import Store
 
 
 @asynccontextmanager
@@ -21,16 +23,22 @@ async def slow_work(around: Surroundings) -> AsyncIterator[SlowWork]:
     keeping_up = asyncio.create_task(memory.keep_up())
     try:
         yield SlowWork(
-            runners={POOL: Pools(around), REFLECT: partial(reflect, around.store, adviser)},
+            runners={POOL: pools.Pools(around), REFLECT: partial(reflect, around.store, adviser)},
             answers={"recall": memory.recall},
             faults=lambda: adviser.faults() + memory.faults(),
             limits={REFLECT: AT_ONCE},
+            erase=partial(_erase, around.store),
         )
     finally:
         keeping_up.cancel()
         await asyncio.gather(keeping_up, return_exceptions=True)
         await memory.close()
         await adviser.aclose()
+
+
+async def _erase(store: Store, tenant: str, agent: str) -> None:
+    await store.erase(tenant, agent, pools.SPACE)
+    await erase_calls(store, {REFLECT}, tenant, agent)
 
 
 SERVICE = Service("learning", LearningCore, slow_work)

@@ -11,6 +11,7 @@ from volition_contracts.ring.feedback import JobDone
 from volition_contracts.ring.intake import Body, Letter
 from volition_shared.core import Job
 from volition_shared.host.fault_points import FaultPoint
+from volition_shared.host.lanes import PERCEPTION
 from volition_shared.host.parcels import wrap
 from volition_shared.host.site import Site, patiently
 from volition_shared.secrets import redact
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 AT_ONCE = 64
 """For each kind and tenant, unless the service says otherwise."""
 _TENANTS_AT_ONCE = 4
+_END_WITHIN = 2.0
 
 
 @dataclass(slots=True)
@@ -58,10 +60,19 @@ class Jobs:
         known = {run.job.id for run in self._runs.values() if run.begun or run.wanted()}
         self.start((job for job in jobs if job.id not in known), wanted)
 
-    def forget(self, agents: list[tuple[str, str]]) -> None:
-        for task, run in self._runs.items():
-            if (run.job.tenant, run.job.agent) in agents:
-                task.cancel()
+    async def forget(self, agents: list[tuple[str, str]]) -> None:
+        """End the jobs of agents that have been removed, and erase what they stored."""
+        if not agents:
+            return
+        ending = [t for t, run in self._runs.items() if (run.job.tenant, run.job.agent) in agents]
+        for task in ending:
+            task.cancel()
+        if ending:
+            await asyncio.wait(ending, timeout=_END_WITHIN)
+        store, own = self._site.store, self._work.erase
+        if erase := store.erase if self._service == PERCEPTION.service else own:
+            for agent in agents:
+                await patiently(partial(erase, *agent), "erase an agent")
 
     async def drain(self, seconds: float) -> None:
         """Let those that have begun finish, for a while; one that is cut off may end as unknown."""

@@ -33,9 +33,6 @@ class Outlet:
     async def publish(self, entry: Entry) -> None:
         """Decisions go first, so that a subscriber sees a cause before its effects."""
         site, lane = self._site, self._lane
-        if lane == PERCEPTION:
-            for agent in entry.changes.removed:
-                await patiently(partial(site.store.erase, *agent), "erase an agent")
         if entry.decisions:
             await patiently(partial(site.bus.store, entry.decisions), "publish decisions")
         site.reach(lane.service, FaultPoint.AFTER_DECISIONS)

@@ -113,6 +113,7 @@ class Tenure:
 
     async def _take_over(self) -> None:
         if self._tail:
+            await self._owner.jobs.forget(self._tail[-1].changes.removed)
             await self._outlet.publish(self._tail[-1])
         for entry in self._tail:
             self._writer.add(entry)
@@ -162,9 +163,8 @@ class Tenure:
             size = await journal.commit(site, self._lane, entry, owner.leased, fed.after)
             self._spoiled = False
             step.committed(fed.count, site.now() - fed.earliest, output.decisions)
+            await owner.jobs.forget(entry.changes.removed)
             await self._outlet.publish(entry)
-            if entry.changes.removed:
-                owner.jobs.forget(entry.changes.removed)
             owner.jobs.start(output.jobs, owner.wanted, next(iter(fed.traces), None))
         self.steps += 1
         self._writer.add(entry, size, site.now() - fed.earliest)

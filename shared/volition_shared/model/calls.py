@@ -4,7 +4,7 @@ The register is inserted before the call, so that of several runners only one ma
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -115,6 +115,12 @@ async def recorded_calls(store: Store, tenant: str, agent: str) -> list[ModelCal
     found = await store.registers(SPACE, tenant, f"{agent}/")
     calls = [load(ModelCall, stored.doc) for _, _, stored in found if stored.doc["ended"]]
     return sorted(calls, key=lambda call: (call.at, call.job, call.attempt))
+
+
+async def erase_calls(store: Store, uses: Container[str], tenant: str, agent: str) -> None:
+    for _, key, stored in await store.registers(SPACE, tenant, f"{agent}/"):
+        if stored.doc["use"] in uses:
+            await store.swap(SPACE, tenant, key, stored.version, None)
 
 
 def exported_call(call: ModelCall) -> dict[str, Json]:

@@ -77,9 +77,7 @@ async def remove(agent: AgentToManage) -> Done:
 async def remove_agent(tenancy: Tenancy, name: str) -> None:
     before = await tenancy.record(name)
     await tenancy.send(name, Control("remove", by=tenancy.caller.sign()))
-    life = before.deploy.life if before else None
-    await tenancy.once(name, lambda record: record is None or record.deploy.life != life)
-    await tenancy.system.store.erase(tenancy.name, name)
+    await tenancy.once_gone(name, before.deploy.life if before else None)
 
 
 async def _set_paused(agent: Deployed, verb: Literal["pause", "resume"]) -> None:
