@@ -12,8 +12,12 @@ from tests.support.gateway import ONCALL, Live, Remote, eventually, fact, refuse
 from tests.support.model import ScriptedModel
 from tests.support.processes import Volition
 from tests.support.servers import REPOSITORY
+from volition.runtime import start
+from volition_services.gateway.keys import Keys
 from volition_shared.core import RING
 from volition_shared.settings import Settings
+from volition_shared.store.protocol import StoreUnavailableError
+from volition_shared.telemetry import metrics
 from volition_shared.telemetry.metrics import MOST_SOURCES
 
 pytestmark = pytest.mark.servers
@@ -123,3 +127,43 @@ def test_from_elsewhere_only_the_operators_key_reads_metrics(tmp_path):
         assert refused(scrape(reader), 403, "admin")
         assert "volition_lanes" in scrape(live.key("default")).text
         assert live.http.get("/metrics").status_code == 200
+
+
+@pytest.fixture
+def named_source(monkeypatch):
+    """Other tests of this process may have used up the names."""
+    monkeypatch.setattr(metrics, "_sources", set())
+    metrics.observed("default", "observed", "operators-probe", "none", 1)
+    return 'source="operators-probe"'
+
+
+def test_once_there_are_keys_only_the_operators_shows_names(tmp_path, named_source):
+    with Live(Settings(data=tmp_path, port=0)) as live:
+        assert named_source in live.http.get("/metrics").text
+        operator = live.client(live.key("default"))
+        assert named_source in operator.get("/metrics").text
+        keyless = live.http.get("/metrics").text
+        assert named_source not in keyless
+        assert 'source="hidden"' in keyless
+
+
+async def test_a_process_with_no_gateway_shows_names_only_if_it_knows_of_no_keys(
+    tmp_path, named_source, monkeypatch
+):
+    async def away(*_):
+        raise StoreUnavailableError
+
+    async with (
+        start(Settings(data=tmp_path, port=0), ["perception"]) as runtime,
+        httpx.AsyncClient(base_url=runtime.url, trust_env=False) as http,
+    ):
+
+        async def named():
+            return named_source in (await http.get("/metrics")).raise_for_status().text
+
+        assert await named()
+        with monkeypatch.context() as outage:
+            outage.setattr(Keys, "required", away)
+            assert not await named()
+        await Keys(runtime.site.store).create("acme", "first", ["admin"], 0)
+        assert not await named()

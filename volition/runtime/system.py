@@ -51,7 +51,7 @@ class Runtime:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.replicas: dict[str, Replica] = {}
-        self.front = Front(self.faults)
+        self.front = Front(self.faults, self._names_open)
         self.broken: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         """Set if a part ends that should run for ever."""
         self._stage: str | None = "opening the store"
@@ -65,6 +65,15 @@ class Runtime:
         if self._stage and not hasattr(self, "surroundings"):
             return [self._stage]
         return await self.surroundings.port.faults()
+
+    async def _names_open(self) -> bool:
+        """Only perception counts observations, so no other process has names to show."""
+        if PERCEPTION.service not in self.replicas:
+            return False
+        from volition_services.gateway.keys import Keys
+        from volition_services.gateway.scraping import names_are_open
+
+        return await names_are_open(Keys(self.site.store))
 
     def _own_faults(self) -> list[str]:
         faults = [fault for replica in self.replicas.values() for fault in replica.faults()]

@@ -21,10 +21,13 @@ class StartError(Exception):
 class Front:
     """The application of a process that has no gateway, or whose gateway has not started yet."""
 
-    def __init__(self, faults: Callable[[], Awaitable[list[str]]]) -> None:
+    def __init__(
+        self, faults: Callable[[], Awaitable[list[str]]], names_open: Callable[[], Awaitable[bool]]
+    ) -> None:
         self.url = ""
         self.gateway: ASGIApp | None = None
         self._faults = faults
+        self._names_open = names_open
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self.gateway or await self._answer(scope["path"])
@@ -34,7 +37,8 @@ class Front:
         if path == "/healthz":
             return JSONResponse({"status": "ok"})
         if path == "/metrics":
-            return Response(metrics.exposition(), media_type=metrics.CONTENT_TYPE)
+            names = await self._names_open()
+            return Response(metrics.exposition(names=names), media_type=metrics.CONTENT_TYPE)
         if faults := await self._faults():
             return _problem(503, "Service Unavailable", "; ".join(faults))
         if path == "/readyz":

@@ -1,12 +1,15 @@
 """The gateway's part in telemetry: `/metrics`, and a span for each request that sends input."""
 
+from contextlib import suppress
+
 from fastapi import FastAPI, Request, Response
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from volition_contracts.names import DEFAULT_TENANT
-from volition_services.gateway.access import check_local, identify
+from volition_services.gateway.access import check_local, identify, offered_key
 from volition_services.gateway.refusals import RefusalError
+from volition_services.gateway.scraping import names_are_open
 from volition_shared.telemetry import metrics, traces
 
 
@@ -15,22 +18,27 @@ def install(app: FastAPI) -> None:
 
     @app.get("/metrics", include_in_schema=False)
     async def scrape(request: Request) -> Response:
-        await _admit(request)
-        return Response(metrics.exposition(), media_type=metrics.CONTENT_TYPE)
+        names = await _admit(request)
+        return Response(metrics.exposition(names=names), media_type=metrics.CONTENT_TYPE)
 
 
-async def _admit(request: Request) -> None:
-    """Metrics cover every tenant, so where there are keys they are the operator's alone."""
+async def _admit(request: Request) -> bool:
+    """Whether the caller may see the names of sources.
+
+    Metrics cover every tenant, so where there are keys they are the operator's. This machine needs
+    none, but gets only the figures: a tenant may be on it too, or behind a proxy that is.
+    """
     keys, settings = request.app.state.keys, request.app.state.surroundings.settings
-    try:
-        check_local(request, settings)
-    except RefusalError:
-        if not await keys.required():
-            return
+    if not offered_key(request):
+        with suppress(RefusalError):
+            check_local(request, settings)
+            return await names_are_open(keys)
+    if await keys.required():
         caller = await identify(request, keys, settings)
         caller.require("admin")
         if caller.tenant != DEFAULT_TENANT:
-            raise RefusalError(403, f"metrics need a key of the tenant {DEFAULT_TENANT}") from None
+            raise RefusalError(403, f"metrics need a key of the tenant {DEFAULT_TENANT}")
+    return True
 
 
 class _Tracing:

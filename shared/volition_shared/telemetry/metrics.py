@@ -13,6 +13,8 @@ from prometheus_client import (
     generate_latest,
 )
 
+from volition_contracts.names import DEFAULT_TENANT
+
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 MOST_SOURCES = 50
 _LONGEST_SOURCE = 64
@@ -37,7 +39,6 @@ LAG = _seconds("lag_seconds", "From the intake to a service's commit.", _BRIEF, 
 FRAME = _seconds("frame_seconds", "Handling and committing one frame.", _BRIEF, "service")
 INPUTS = _counter("inputs", "Messages or moments that a service has handled.", "service")
 ERRORS = _counter("errors", "Reloads, crashed jobs and `error` decisions.", "service", "kind")
-OBSERVATIONS = _counter("observations", "Accepted observations.", "source", "class")
 DEAD_LETTERS = _counter("dead_letters", "Inputs that were rejected and kept.")
 DECISIONS = _counter("decisions", "Published decisions.", "type")
 INTENTIONS = _seconds("intention_seconds", "How long ended intentions ran.", _LASTING, "outcome")
@@ -47,9 +48,26 @@ MODEL_CALLS = _counter("model_calls", "Calls of the language model.", "use", "ou
 MODEL_TOKENS = _counter("model_tokens", "Tokens that the model's server reported.", "use")
 
 _sources: set[str] = set()
+# Observations are counted twice, for readers who may see the sources' names and for the rest.
+_WITH_NAMES, _WITHOUT_NAMES = CollectorRegistry(), CollectorRegistry()
+_NAMED, _NAMELESS = (
+    Counter("volition_observations", "Accepted observations.", ("source", "class"), registry=each)
+    for each in (_WITH_NAMES, _WITHOUT_NAMES)
+)
 
 
-def source_label(source: str) -> str:
+def observed(tenant: str, trust: str, source: str, group: str, count: int) -> None:
+    """Only the operator's own tenant has its sources named."""
+    if trust in ("told", "inferred"):
+        # What is told names a person as its source.
+        named = nameless = trust
+    else:
+        named, nameless = _source_label(source) if tenant == DEFAULT_TENANT else "other", "hidden"
+    _NAMED.labels(named, group).inc(count)
+    _NAMELESS.labels(nameless, group).inc(count)
+
+
+def _source_label(source: str) -> str:
     """Senders choose their own names, so only the first few get a series each."""
     name = source[:_LONGEST_SOURCE].encode(errors="replace").decode()
     if len(_sources) < MOST_SOURCES:
@@ -81,6 +99,6 @@ def counting(take: Callable[[], Iterable[Metric]]) -> Iterator[None]:
         _REGISTRY.unregister(census)
 
 
-def exposition() -> bytes:
+def exposition(*, names: bool) -> bytes:
     """Call it on the event loop: a census reads the cores' memory."""
-    return generate_latest(_REGISTRY)
+    return generate_latest(_REGISTRY) + generate_latest(_WITH_NAMES if names else _WITHOUT_NAMES)

@@ -27,7 +27,7 @@ class Step:
         self._partition = partition
         self._began = time.perf_counter()
         self._spans: list[Span] = []
-        self._observed: Mapping[tuple[str, str, str], int] = {}
+        self._observed: Mapping[tuple[str, str, str, str], int] = {}
         self._dead = 0
         self._outcomes: list[tuple[str, float]] = []
 
@@ -50,7 +50,8 @@ class Step:
         """Before the moments are handed on, since the next service reuses them."""
         if self._service == "perception":
             self._observed = Counter(
-                (event.trust, event.source, event.type or "") for event in _observed(output.moments)
+                (tenant, event.trust, event.source, event.type or "")
+                for tenant, event in _observed(output.moments)
             )
             self._dead = sum(write.collection == "dead_letters" for write in changes.writes)
         elif self._service == "intention":
@@ -89,15 +90,13 @@ class Step:
         logs.log_decisions(decisions, self._spans[0].trace_id if self._spans else None)
 
 
-def _observed(moments: list[Moment]) -> Iterator[Observed]:
-    return (event for moment in moments for event in moment.events if type(event) is Observed)
+def _observed(moments: list[Moment]) -> Iterator[tuple[str, Observed]]:
+    return ((it.tenant, event) for it in moments for event in it.events if type(event) is Observed)
 
 
-def _count_observations(trust: str, source: str, kind: str, count: int) -> None:
-    # What is told names a person as its source.
-    label = trust if trust in ("told", "inferred") else source or kind or "unnamed"
+def _count_observations(tenant: str, trust: str, source: str, kind: str, count: int) -> None:
     group = kind.partition("_")[0] if kind.startswith(CLASSES) else "none"
-    metrics.OBSERVATIONS.labels(metrics.source_label(label), group).inc(count)
+    metrics.observed(tenant, trust, source or kind or "unnamed", group, count)
 
 
 @contextmanager
