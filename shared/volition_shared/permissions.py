@@ -1,7 +1,8 @@
 """What the operator lets a definition use, when it came through the API.
 
 The gateway asks `refusals` before it compiles a definition, since compiling runs its Python file.
-Runners and pollers ask `Permissions` again at each use, since the lists may have changed.
+Runners, pollers and `Programs` ask `Permissions` again at each use, since the lists may have
+changed. Only then is the host of a URL that is a secret known.
 """
 
 import re
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from volition_contracts.definition.actions import ActionSpec
 from volition_contracts.definition.agent import Definition
@@ -19,8 +21,11 @@ from volition_contracts.definition.transports import origin
 from volition_contracts.ring.commands import Deploy, PythonFile
 from volition_shared import secrets
 from volition_shared.problems import KeyPath, Problem
-from volition_shared.settings import Settings
 from volition_shared.source_specs import all_mappings
+
+if TYPE_CHECKING:
+    # Slow to import, and a simulation has none.
+    from volition_shared.settings import Settings
 
 _FOR_TENANT = re.compile(r"([A-Za-z0-9_-]{1,64})=(.*)")
 _Check = tuple[KeyPath, Callable[[], None]]
@@ -34,7 +39,7 @@ class NotAllowedError(Exception):
 class Permissions:
     """One tenant's share of the allow-lists. Each method raises `NotAllowedError`."""
 
-    settings: Settings
+    settings: "Settings"
     tenant: str
     trusted: bool = False
 
@@ -100,7 +105,7 @@ class Permissions:
         )
 
 
-def refusals(deploy: Deploy, tenant: str, settings: Settings) -> list[Problem]:
+def refusals(deploy: Deploy, tenant: str, settings: "Settings") -> list[Problem]:
     """What a deploy may not use. It reads the definition, and runs none of it."""
     allowed = Permissions(settings, tenant, deploy.trusted)
     definition = Definition.model_validate_json(deploy.definition)
@@ -109,16 +114,21 @@ def refusals(deploy: Deploy, tenant: str, settings: Settings) -> list[Problem]:
         checks.append((("python",), partial(allowed.python, deploy.python)))
     for path, mapping in all_mappings(definition):
         checks += _source_checks(path, mapping, allowed)
-    return [*_failing(checks), *action_refusals(definition.actions, allowed)]
+    for name, action in definition.actions.items():
+        checks += _action_checks(("actions", name), action, allowed)
+    return list(_failing(checks))
 
 
-def action_refusals(actions: dict[str, ActionSpec], allowed: Permissions) -> list[Problem]:
-    """The same for some actions alone, such as those that an `Adopt` adds to a trusted agent."""
-    return [
-        problem
-        for name, action in actions.items()
-        for problem in _failing(list(_action_checks(("actions", name), action, allowed)))
-    ]
+def action_refusals(
+    actions: dict[str, ActionSpec], python: PythonFile | None, allowed: Permissions
+) -> list[Problem]:
+    """The same for the actions that an `Adopt` adds, which may be to a trusted agent."""
+    checks: list[_Check] = []
+    for name, action in actions.items():
+        checks += _action_checks(("actions", name), action, allowed)
+        if action.via == "python" and python is not None:
+            checks.append((("actions", name, "via"), partial(allowed.python, python)))
+    return list(_failing(checks))
 
 
 def _action_checks(at: KeyPath, action: ActionSpec, allowed: Permissions) -> Iterator[_Check]:

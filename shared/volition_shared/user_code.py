@@ -1,6 +1,7 @@
 """An agent's `python` file: the decorators that it uses, and loading it by its hash."""
 
 import hashlib
+import stat
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from volition_contracts.ring.commands import PythonFile
 
 F = TypeVar("F", bound=Callable[..., Any])
 _ROLE = "__volition_role__"
+_LARGEST = 16 * 2**20
 
 
 class UserCodeError(ValueError):
@@ -41,22 +43,44 @@ def pin(path: Path) -> PythonFile:
     return PythonFile(str(path.resolve()), hashlib.sha256(_read(path)).hexdigest())
 
 
+def is_there(file: PythonFile) -> bool:
+    """Whether the path holds that content. Why it does not is none of a caller's business."""
+    path = Path(file.path)
+    try:
+        # A path that goes into a folder and out again would tell whether that folder exists.
+        return ".." not in path.parts and hashlib.sha256(_read(path)).hexdigest() == file.sha256
+    except ValueError:
+        return False
+
+
 def load(file: PythonFile) -> UserCode:
     return _load(file.path, file.sha256)
 
 
 def _read(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            reason = "it is not a regular file"
+        elif status.st_size > _LARGEST:
+            reason = f"it is larger than {_LARGEST // 2**20} MiB"
+        else:
+            with path.open("rb") as file:
+                # No more than its size: some of the kernel's files claim none, and never end.
+                return file.read(status.st_size)
     except OSError as error:
-        raise UserCodeError(f"cannot read the Python file {path}: {error.strerror}") from None
+        reason = str(error.strerror)
+    raise UserCodeError(f"cannot read the Python file {path}: {reason}")
 
 
 @cache
 def _load(path: str, sha256: str) -> UserCode:
     source = _read(Path(path))
     if hashlib.sha256(source).hexdigest() != sha256:
-        raise UserCodeError(f"{path} has changed since it was deployed; deploy the agent again")
+        raise UserCodeError(
+            f"{path} has changed since this version of the agent was deployed; work that started "
+            "on this version needs the old content, and a deploy gives the new one to later work"
+        )
     module = ModuleType(f"volition_agent_{sha256[:16]}")
     module.__file__ = path
     sys.modules[module.__name__] = module

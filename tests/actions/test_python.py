@@ -98,5 +98,6 @@ async def test_a_file_that_has_changed_or_is_not_allowed_is_not_run(tmp_path):
     done = await Bench().run({"via": "python"}, python=file, trusted=False)
     assert "VOLITION_ALLOW_PYTHON" in done.error
     code.write_text(code.read_text() + "\n")
-    assert "has changed" in (await Bench().run({"via": "python"}, python=file)).error
+    changed = await Bench().run({"via": "python"}, python=file)
+    assert "has changed since this version of the agent was deployed" in changed.error
     assert not (tmp_path / "ran").exists()

@@ -1,5 +1,7 @@
 import json
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -69,7 +71,16 @@ def test_each_scope_opens_its_own_routes_and_no_others(keyed):
     assert refused(reader.post(run, json={}), 403, "`admin`")
 
 
-def test_two_tenants_with_the_same_names_see_nothing_of_each_other_on_any_route(keyed):
+@pytest.fixture
+def on_mongo(tmp_path, nats_url, mongo_url, unique):
+    stack = {"nats_url": nats_url, "mongo_url": mongo_url, "prefix": unique, "database": unique}
+    with Live(Settings(data=tmp_path, port=0, partitions=1, **stack)) as server:
+        yield server
+
+
+@pytest.mark.parametrize("server", ["keyed", "on_mongo"])
+def test_two_tenants_with_the_same_names_see_nothing_of_each_other_on_any_route(server, request):
+    keyed = request.getfixturevalue(server)
     agents, names = {}, {}
     for tenant in ("north", "south"):
         mark = f"{tenant}-only"
@@ -79,7 +90,7 @@ def test_two_tenants_with_the_same_names_see_nothing_of_each_other_on_any_route(
             fact("host:a", "verdict", mark),
             fact("host:a", "cpu", mark),
             fact("host:a", "down", True, id=mark),
-            fact(f"host:{mark}", "cpu", 99),
+            fact(f"host:{mark}", "cpu", 99, source=mark),
         )
         agent.decided("action.requested")
         agent.observe(fact(f"host:{mark}", "cpu", 1))
@@ -98,6 +109,9 @@ def test_two_tenants_with_the_same_names_see_nothing_of_each_other_on_any_route(
                 seen += reply.text
         assert "north-only" in seen
         assert "south" not in seen
+    assert refused(north.http.get("/metrics"), 403, "tenant default")
+    for http in (keyed.http, keyed.client(keyed.key("default"))):
+        assert "-only" not in http.get("/metrics").raise_for_status().text
     theirs = names["south"]["key"]
     assert refused(north.post(f"approvals/{theirs}", {"approve": True}), 404)
     letter = south.items("dead-letters")[0]["id"]
@@ -111,7 +125,7 @@ def test_two_tenants_with_the_same_names_see_nothing_of_each_other_on_any_route(
     assert refused(north.get("beliefs"), 401)
     store = keyed.runtime.surroundings.store
     assert eventually(lambda: not keyed.inside(store.find("decisions", "north", None)))
-    assert keyed.inside(store.find("beliefs", "north", None)) == []
+    assert eventually(lambda: not keyed.inside(store.find("beliefs", "north", None)))
     assert [action["key"] for action in south.items("approvals")] == [theirs]
 
 
@@ -241,3 +255,41 @@ def test_an_allowed_python_file_is_deployed_only_under_its_own_hash(tmp_path):
         }
         reply = live.http.put("/v1/agents/b", json={"definition": definition, "python": python})
         assert refused(reply, 422, "other content")
+
+
+def with_python(path, sha256):
+    definition = {"agent": "a", "python": "code.py"}
+    return {"definition": definition, "python": {"path": str(path), "sha256": sha256}}
+
+
+async def test_an_allowed_hash_tells_nothing_of_the_servers_other_files(tmp_path):
+    (tmp_path / "code.py").write_text("")
+    (tmp_path / "other").write_text("other")
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "loop").symlink_to(tmp_path / "loop")
+    os.mkfifo(tmp_path / "pipe")
+    with (tmp_path / "huge").open("wb") as huge:
+        huge.truncate(2**25)
+    sha256 = user_code.pin(tmp_path / "code.py").sha256
+    http = in_process(alone(allow_python=[f"sha256:{sha256}"]))
+    answers = set()
+    for name in ("other", "gone", "other/x", "folder", "folder/../code.py", "loop", "huge", "pipe"):
+        reply = await http.put("/v1/agents/a", json=with_python(tmp_path / name, sha256))
+        assert refused(reply, 422)
+        answers.add(reply.text.replace(str(tmp_path / name), ""))
+        assert len(answers) == 1, answers
+    with pytest.raises(user_code.UserCodeError, match="larger than 16 MiB"):
+        user_code.pin(tmp_path / "huge")
+
+
+def test_the_gateway_answers_others_while_it_compiles_a_definition(tmp_path):
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    (tmp_path / "code.py").write_text(f"import pathlib; pathlib.Path({str(gate)!r}).read_text()")
+    code = user_code.pin(tmp_path / "code.py")
+    settings = Settings(data=tmp_path / "data", port=0, allow_python=[code.path])
+    with Live(settings) as live, ThreadPoolExecutor() as pool:
+        put = pool.submit(live.http.put, "/v1/agents/a", json=with_python(code.path, code.sha256))
+        with gate.open("w"):
+            assert live.http.get("/healthz").status_code == 200
+        assert put.result().status_code == 201

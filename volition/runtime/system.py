@@ -111,7 +111,7 @@ class Runtime:
         self._stack.push_async_callback(commits.close)
         self.site = Site(store, await self._bus(name, store, now), partitions, now, commits, reach)
         port = HostPort(self.site, settings, self._own_faults)
-        self.surroundings = Surroundings(settings, store, Programs(), port, now)
+        self.surroundings = Surroundings(settings, store, Programs(settings), port, now)
 
     async def _bus(self, name: str, store: Store, now: Callable[[], Micros]) -> Bus:
         if not self.settings.nats_url:

@@ -30,6 +30,8 @@ class Deploy:
     """Whether a language model is configured."""
     trusted: bool = False
     """Whether the operator gave it, rather than a caller of the API."""
+    added_actions: list[str] = field(default_factory=list)
+    """Set by perception: those that an `Adopt` has added, which are never trusted."""
     version: str = ""
     """Set by perception: a digest of the definition, its parameters and its Python file."""
     life: str = ""

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from dataclasses import replace
-from pathlib import Path
 
 from volition_contracts.definition import Definition
 from volition_contracts.limits import AGENT_FILE_BYTES
@@ -32,7 +31,7 @@ async def admit(request: DeployRequest, tenancy: Tenancy) -> Deploy:
     document = await asyncio.to_thread(_parse, given) if isinstance(given, str) else None
     try:
         definition = validate(Definition, document.value if document else given)
-        return _deploy(definition, request, tenancy)
+        return await asyncio.to_thread(_deploy, definition, request, tenancy)
     except DefinitionError as error:
         if document is None:
             raise
@@ -75,24 +74,26 @@ def _deploy(definition: Definition, request: DeployRequest, tenancy: Tenancy) ->
 
 def _check_hash(file: PythonFile) -> None:
     """Loaded code is cached by hash, so an allowed path must not vouch for another file's."""
-    try:
-        found = user_code.pin(Path(file.path))
-    except (user_code.UserCodeError, ValueError) as error:
-        raise RefusalError(422, f"python: {error}") from None
-    if found.sha256 != file.sha256:
-        raise RefusalError(422, f"python: {file.path} has other content on the server")
+    if not user_code.is_there(file):
+        raise RefusalError(
+            422, f"python: on the server, {file.path} cannot be read or has other content"
+        )
 
 
 def _compile(deploy: Deploy, definition: Definition, tenancy: Tenancy) -> None:
     if problems := transport_checks.problems(definition):
         raise DefinitionError(problems)
-    program = tenancy.system.programs.get(deploy)
+    program = tenancy.system.programs.get(deploy, tenancy.name)
     if problems := transport_checks.missing_functions(definition, program.code):
         raise DefinitionError(problems)
 
 
-def admit_additions(request: AssignRequest, agent: Deployed) -> Definition:
+async def admit_additions(request: AssignRequest, agent: Deployed) -> Definition:
     """The definition with the additions. Those gain nothing from the trust in what is there."""
+    return await asyncio.to_thread(_with_additions, request, agent)
+
+
+def _with_additions(request: AssignRequest, agent: Deployed) -> Definition:
     additions = request.additions or {}
     merged = json.loads(agent.record.deploy.definition)
     for section, entries in additions.items():
@@ -108,9 +109,8 @@ def admit_additions(request: AssignRequest, agent: Deployed) -> Definition:
                 )
     added = additions.get("actions", {}).keys() - own.actions.keys()
     allowed = permissions.Permissions(agent.tenancy.system.settings, agent.tenancy.name)
-    _forbid(
-        permissions.action_refusals({name: definition.actions[name] for name in added}, allowed)
-    )
+    actions = {name: definition.actions[name] for name in added}
+    _forbid(permissions.action_refusals(actions, deploy.python, allowed))
     _compile(deploy, definition, agent.tenancy)
     return definition
 

@@ -163,7 +163,7 @@ class Deployed:
 
     @property
     def program(self) -> Program:
-        return self.tenancy.system.programs.accepted(self.record.deploy)
+        return self.tenancy.system.programs.accepted(self.record.deploy, self.tenancy.name)
 
     async def send(self, body: Body) -> None:
         await self.tenancy.send(self.name, body)

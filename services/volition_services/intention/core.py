@@ -154,7 +154,7 @@ class IntentionMind(Reasoner):
         for doc in stored[LEDGER].values():
             self.ledger = load(Ledger, doc)
         for deploy in (load(Deploy, doc) for doc in stored[EDITIONS].values()):
-            program = self.partition.programs.accepted(deploy)
+            program = self.partition.programs.accepted(deploy, self.tenant)
             params = program.definition.params | deploy.params
             self.editions.setdefault(deploy.version, Edition(deploy, program, params))
         for posterior in (load(Posterior, doc) for doc in stored[POSTERIORS].values()):

@@ -103,7 +103,7 @@ class Agent:
         """Compiled on first need, so that an idle agent adds nothing to a restart."""
         if self._mapper is None:
             try:
-                program = programs.accepted(self.deploy)
+                program = programs.accepted(self.deploy, self.tenant)
             except DefinitionError as error:
                 raise Rejection("broken_agent", f"the agent cannot be loaded: {error}") from None
             self._mapper = mapper_of(program)

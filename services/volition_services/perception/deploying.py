@@ -22,9 +22,9 @@ def deploy(desk: Desk, address: Address, command: Deploy) -> None:
     agent = desk.agents.get(address)
     base = None
     if agent is not None and agent.base == command.definition:
-        base, command = agent.base, replace(command, definition=agent.deploy.definition)
+        base, command = agent.base, _extended(command, agent.base, agent.deploy.definition)
     try:
-        program = desk.programs.get(command)
+        program = desk.programs.get(command, address[0])
     except DefinitionError as error:
         _refuse(desk, address, "The definition was not deployed", error)
         return
@@ -40,10 +40,10 @@ def deploy(desk: Desk, address: Address, command: Deploy) -> None:
 
 
 def adopt(desk: Desk, agent: Agent, command: Adopt) -> None:
-    current = agent.deploy
+    current, base = agent.deploy, agent.base or agent.deploy.definition
     try:
-        merged = replace(current, definition=_merge(agent, command.additions), by=command.by)
-        program = desk.programs.get(merged)
+        merged = _extended(replace(current, by=command.by), base, _merge(agent, command.additions))
+        program = desk.programs.get(merged, agent.tenant)
         if command.goal not in program.goals:
             raise DefinitionError([Problem((), unknown_name("goal", command.goal, program.goals))])
     except DefinitionError as error:
@@ -51,7 +51,7 @@ def adopt(desk: Desk, agent: Agent, command: Adopt) -> None:
         return
     cause = desk.record(agent, "command", fields_of(command))
     if merged.definition != current.definition:
-        agent.base = agent.base or current.definition
+        agent.base = base
         _install(desk, agent, replace(merged, cause=cause), program)
     assign = Assign(command.goal, command.subject, command.args, by=command.by, cause=cause)
     desk.emit(agent, [assign])
@@ -73,6 +73,11 @@ def _install(desk: Desk, agent: Agent, command: Deploy, program: Program) -> Non
     desk.emit(agent, [command])
     schedules.plan(desk, agent, program)
     polls.plan(desk, agent, program)
+
+
+def _extended(command: Deploy, base: str, definition: str) -> Deploy:
+    own, whole = (json.loads(text).get("actions") or {} for text in (base, definition))
+    return replace(command, definition=definition, added_actions=sorted(whole.keys() - own.keys()))
 
 
 def _merge(agent: Agent, additions: dict[str, dict[str, Json]]) -> str:

@@ -226,7 +226,7 @@ class Mind:
 
     def _adopt(self, deploy: Deploy) -> None:
         self.deploy = deploy
-        self.program = self.partition.programs.accepted(deploy)
+        self.program = self.partition.programs.accepted(deploy, self.tenant)
         defaults = self.program.definition.params
         self.params = defaults | deploy.params if deploy.params else defaults
 

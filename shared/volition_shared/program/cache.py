@@ -2,39 +2,48 @@
 
 import json
 import re
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
 from volition_contracts.definition import Definition
-from volition_contracts.ring.commands import Deploy, PythonFile
+from volition_contracts.ring.commands import Deploy
 from volition_shared import user_code
 from volition_shared.expressions.calls import BUILT_IN_FUNCTIONS
+from volition_shared.permissions import NotAllowedError, Permissions
 from volition_shared.problems import DefinitionError, Problem, unknown_name
 from volition_shared.program.program import Program, compile_program
 from volition_shared.user_code import UserCode, UserCodeError
+
+if TYPE_CHECKING:
+    from volition_shared.settings import Settings
 
 _RECENT = 32
 
 
 class Programs:
-    def __init__(
-        self, *, recording: bool = True, load: Callable[[PythonFile], UserCode] = user_code.load
-    ) -> None:
+    def __init__(self, settings: "Settings | None" = None, *, recording: bool = True) -> None:
+        """`settings` say which Python files may run. Without them, every file is the caller's."""
         self.recording = recording
         """Whether anybody will ask the cores for their `changes`."""
-        self._load = load
+        self._settings = settings
         self._in_use: WeakValueDictionary[tuple[str, str], Program] = WeakValueDictionary()
         self._recent: list[Program] = []
 
-    def get(self, deploy: Deploy) -> Program:
-        """Raises `DefinitionError`. It also makes `deploy` share the program's copy of the text."""
+    def get(self, deploy: Deploy, tenant: str = "") -> Program:
+        """Raises `DefinitionError`. It also makes `deploy` share the program's copy of the text.
+
+        Any thread may call it: at worst, two compile the same definition.
+        """
+        # Before the cache, which may hold the same program for an agent that is allowed it.
+        self._check_python(deploy, tenant)
         key = (deploy.definition, deploy.python.sha256 if deploy.python else "")
         program = self._in_use.get(key)
         if program is None:
-            program = self._in_use[key] = self._compile(deploy)
+            program = self._compile(deploy)
             program.text = deploy.definition
+            self._in_use[key] = program
             self._recent = [*self._recent[-_RECENT:], program]
         deploy.definition = program.text
         declared = program.definition.params
@@ -43,14 +52,14 @@ class Programs:
             raise DefinitionError([Problem(("params",), message)])
         return program
 
-    def accepted(self, deploy: Deploy) -> Program:
+    def accepted(self, deploy: Deploy, tenant: str) -> Program:
         """The program of an agent that is already deployed.
 
-        If its Python file has since changed or gone, the rest of the agent goes on, and each call
-        of one of its functions is a fault that says so.
+        If its Python file has since changed, gone or ceased to be allowed, the rest of the agent
+        goes on, and each call of one of its functions is a fault that says so.
         """
         try:
-            return self.get(deploy)
+            return self.get(deploy, tenant)
         except DefinitionError as error:
             if deploy.python is None:
                 raise
@@ -63,10 +72,19 @@ class Programs:
         definition = Definition.model_validate_json(deploy.definition)
         return compile_program(definition, UserCode(dict.fromkeys(called, unavailable), {}))
 
+    def _check_python(self, deploy: Deploy, tenant: str) -> None:
+        if deploy.python is None or self._settings is None:
+            return
+        try:
+            Permissions(self._settings, tenant, deploy.trusted).python(deploy.python)
+        except NotAllowedError as error:
+            raise DefinitionError([Problem(("python",), str(error))]) from None
+
     def _compile(self, deploy: Deploy) -> Program:
         try:
             definition = Definition.model_validate(json.loads(deploy.definition))
-            return compile_program(definition, self._load(deploy.python) if deploy.python else None)
+            code = user_code.load(deploy.python) if deploy.python else None
+            return compile_program(definition, code)
         except ValidationError as error:
             problems = [Problem(found["loc"], found["msg"]) for found in error.errors()]
         except UserCodeError as error:

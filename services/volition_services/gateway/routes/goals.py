@@ -51,7 +51,7 @@ async def list_goals(
 @router.post("/agents/{agent}/goals", status_code=202)
 async def assign(agent: AgentToManage, request: AssignRequest) -> Done:
     """Pursue a declared goal or, with `additions`, a new one."""
-    definition = admit_additions(request, agent) if request.additions else agent.definition
+    definition = await admit_additions(request, agent) if request.additions else agent.definition
     goal = goal_named(definition, request.goal)
     subject = subject_for(request.goal, goal, request.subject)
     check_arguments(request.goal, goal, request.args)

@@ -36,7 +36,7 @@ give steps. Leave the rest empty.
 
 
 async def review(around: Surroundings, adviser: Adviser, job: Job) -> JobDone:
-    program = around.programs.accepted(load(Deploy, job.payload["deploy"]))
+    program = around.programs.accepted(load(Deploy, job.payload["deploy"]), job.tenant)
     found = await around.store.find(
         "episodes", job.tenant, job.agent, limit=_EPISODES_SHOWN, reverse=True
     )

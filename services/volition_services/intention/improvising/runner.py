@@ -34,7 +34,7 @@ one of the listed values, write its name, as {{ name }}, so that the plan can be
 
 
 async def improvise(around: Surroundings, adviser: Adviser, job: Job) -> JobDone:
-    program = around.programs.accepted(load(Deploy, job.payload["deploy"]))
+    program = around.programs.accepted(load(Deploy, job.payload["deploy"]), job.tenant)
     goal = program.goals[job.payload["goal"]]
     wanted = [goal.name, goal.spec.description]
     wanted.append(f"{goal.kind} {goal.condition.text}" if goal.condition else None)

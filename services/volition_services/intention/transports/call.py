@@ -81,7 +81,8 @@ class Call:
 
     @property
     def allowed(self) -> Permissions:
-        return Permissions(self.around.settings, self.tenant, self.deploy.trusted)
+        trusted = self.deploy.trusted and self.action not in self.deploy.added_actions
+        return Permissions(self.around.settings, self.tenant, trusted)
 
     async def begin(self) -> None:
         """Await it just before the effect. It claims the try, and raises if another runner has.

@@ -62,7 +62,7 @@ class PollRunner:
         return Attempt(
             job.payload["source"],
             spec,
-            self._around.programs.accepted(deploy),
+            self._around.programs.accepted(deploy, job.tenant),
             Permissions(self._around.settings, job.tenant, deploy.trusted),
             job.payload["cursor"] or {},
             job.payload["since"],
