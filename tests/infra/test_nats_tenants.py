@@ -11,12 +11,19 @@ import nats
 import pytest
 from nats.errors import Error, NoRespondersError
 
-from tests.support.servers import REPOSITORY, NatsServer, program
+from tests.support.servers import LOOPBACK, REPOSITORY, NatsServer, program
 from volition.agent import Agent
 from volition.runtime import start
 from volition_shared.settings import Settings
 
 pytestmark = pytest.mark.servers
+
+
+class AsConfigured(NatsServer):
+    """Only the address is given beside the file."""
+
+    def command(self):
+        return [self._program, "-a", LOOPBACK, "-p", str(self.port), *self.options]
 
 
 def reading(host):
@@ -32,9 +39,11 @@ def server(tmp_path, monkeypatch):
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     monkeypatch.setenv("NATS_CERT", json.dumps(str(tmp_path / "cert.pem")))
     monkeypatch.setenv("NATS_KEY", json.dumps(str(tmp_path / "key.pem")))
+    monkeypatch.setenv("NATS_STORE", json.dumps(str(tmp_path / "lasting")))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("VOLITION_PASSWORD", "word-of-volition")
     monkeypatch.setenv("ACME_PASSWORD", "word-of-acme")
-    with NatsServer(tmp_path, ["-c", str(REPOSITORY / "infra/nats-tenants.conf")]) as running:
+    with AsConfigured(tmp_path, ["-c", str(REPOSITORY / "infra/nats-tenants.conf")]) as running:
         yield running
 
 
@@ -75,6 +84,7 @@ async def test_a_tenant_reaches_its_own_subjects_and_no_others(server, connect, 
     )
     deploys = {"example": Agent.from_file(REPOSITORY / "infra/agents/example.yaml")._deployment()}
     async with start(settings, deploys=deploys, tenant="acme", http=False), asyncio.timeout(90):
+        assert list((server.folder / "lasting").rglob("volition_intake"))
         operator = await connect(url_of(server, "volition"))
         acme = await connect(url_of(server, "acme"))
         await operator.jetstream().add_consumer(
