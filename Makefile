@@ -39,9 +39,9 @@ bench: $(VENV)/.development servers ## measure throughput and delay
 	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-up: ## start the stack in Docker, with an example agent
+up: ## start the stack in Docker, with an example agent; it passes on VOLITION_API_KEY
 	$(COMPOSE) up --build --detach --wait
-	$(COMPOSE) exec -T gateway volition deploy /agents/$(AGENT)
+	$(COMPOSE) exec -T $(if $(VOLITION_API_KEY),--env VOLITION_API_KEY) gateway volition deploy /agents/$(AGENT)
 	@echo "Volition is at http://127.0.0.1:8710"
 
 down: ## stop the stack, and keep its data

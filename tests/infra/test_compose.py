@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
+from tests.support.gateway import Live
 from tests.support.processes import Volition
 from tests.support.servers import (
     REPOSITORY,
@@ -119,3 +120,33 @@ def test_the_files_own_commands_and_environment_run_the_example_agent(
         assert wait_until(requested, "an action")[0]["args"] == {"host": "web1"}
         # The other containers' file systems are read-only.
         assert {name for name in OURS if (tmp_path / name).exists()} <= {"learning"}
+
+
+# What `exec` does, with no engine: the command gets only the variables that `--env` names.
+COMPOSE_EXEC = """
+import os, sys
+url, agents, verb, *words = sys.argv[1:]
+if verb == "exec":
+    at = words.index("gateway")
+    env = {name: os.environ[name] for flag, name in zip(words, words[1:at]) if flag == "--env"}
+    command = [word.replace("/agents", agents) for word in words[at + 1 :]]
+    program = os.path.join(os.path.dirname(sys.executable), command[0])
+    os.execve(program, command, env | {"VOLITION_URL": url})
+"""
+
+
+def test_make_up_deploys_with_the_callers_key_and_does_not_print_it(tmp_path):
+    (tmp_path / "compose.py").write_text(COMPOSE_EXEC)
+    with Live(Settings(data=tmp_path / "data", port=0)) as live:
+        key = live.key("default")
+        compose = f"{sys.executable} {tmp_path / 'compose.py'} {live.url} infra/agents"
+        made = subprocess.run(
+            [program("make"), "up", f"COMPOSE={compose}"],
+            cwd=REPOSITORY,
+            env=os.environ | {"VOLITION_API_KEY": key},
+            capture_output=True,
+            text=True,
+        )
+        assert made.returncode == 0, made.stderr
+        assert key not in made.stdout + made.stderr
+        assert live.client(key).get("/v1/agents/example").status_code == 200
