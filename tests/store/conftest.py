@@ -18,6 +18,13 @@ def settings(request, tmp_path, unique):
     return _settings(request.param, request, tmp_path, unique)
 
 
+@pytest.fixture
+def running(settings, request, unique):
+    """The same, with NATS beside MongoDB."""
+    nats_url = settings.mongo_url and request.getfixturevalue("nats_url")
+    return settings.model_copy(update={"nats_url": nats_url, "prefix": unique, "lease": "2s"})
+
+
 @pytest.fixture(params=["memory", "sqlite", MONGO])
 async def store(request, tmp_path, unique):
     if request.param == "memory":
