@@ -1,31 +1,47 @@
-"""Stores as each format's release wrote them, table by table, for later releases to open.
+"""What each format's release wrote, for later releases to open.
 
+Each kind of store is saved table by table, and the embedded one as a backup too.
 `python -m tests.store.released` saves those of the current format.
 """
 
 import asyncio
 import gzip
+import os
 import sqlite3
 import tempfile
+import threading
 from contextlib import closing
 from pathlib import Path
 
 from bson import json_util
 from pymongo import IndexModel, MongoClient
 
-from tests.store import midway
+from tests.store import inventory, midway, office
+from tests.support.model import ScriptedModel
 from tests.support.rig import logged, send, until
 from tests.support.servers import MongoServer, NatsServer
 from volition.runtime import start
+from volition_contracts.ring.intake import Letter, Observe
+from volition_shared.backup import back_up
+from volition_shared.bus.local import LocalBus
+from volition_shared.host.lanes import partition_of
+from volition_shared.host.parcels import wrap
 from volition_shared.settings import Settings
 from volition_shared.store.format import FORMAT
+from volition_shared.store.mongo_database import LARGEST
 from volition_shared.store.protocol import Lane
 from volition_shared.store.sqlite_file import FILE_NAME
 
 FOLDER = Path(__file__).with_name("formats")
-SECONDS = 20
-"""Long enough to save a store, and soon over, since the stack's clock cannot be put forward."""
+SECONDS = 200
+"""Of the `for` and the `verify`: long enough to save a store."""
 HOT_HOSTS = ("hot", "journalled")
+LARGE = ("large", "t", "in parts")
+"""A register that MongoDB cannot hold in one document."""
+
+
+def backup_of(version):
+    return FOLDER / f"{version}-backup.jsonl.gz"
 
 
 def saved_as(version, settings):
@@ -68,45 +84,82 @@ def put_back(version, settings):
                 collection.insert_many(saved["documents"])
 
 
-async def save(settings):
-    """One host's `for` is in the documents, and another's only in the journal's tail."""
-    async with start(settings, deploys=midway.watchman(SECONDS), tenant="t", http=False) as runtime:
-        store, saved = runtime.site.store, asyncio.Event()
-        write_behind = store.write_behind
+async def _fill(runtime, model, saved):
+    """Until the documents hold some of everything, and the model has each service's question."""
+    store, missing = runtime.site.store, inventory.declared()
 
-        async def once_saved(*arguments):
-            await saved.wait()
-            await write_behind(*arguments)
+    def once_saved(request):
+        saved.wait(SECONDS)
+        return office.advise(request)
+
+    def hang():
+        model.answers = [once_saved]
+
+    async def complete():
+        items = [item async for item in store.snapshot()]
+        calls = await store.registers("model_calls", "t")
+        asked = {it.doc["use"] for _, _, it in calls if not it.doc["ended"]}
+        missing.difference_update(inventory.held(items))
+        return not missing and asked == {"extract", "improvise", "review", "reflect"}
+
+    await office.begin(runtime, hang)
+    await midway.begin(runtime)
+    try:
+        await until(complete, "the model to be asked", 30)
+    finally:
+        assert not missing, f"the agents leave nothing in {sorted(missing)}"
+    await asyncio.sleep(2)
+    if runtime.settings.mongo_url:
+        await store.swap(*LARGE, 0, {"text": "x" * LARGEST})
+
+
+async def _leave_untaken(runtime):
+    """Through a second bus, of which the running perception hears nothing."""
+    bus = await LocalBus.open(runtime.site.store, runtime.site.now, None)
+    letter = Letter("t", "a", Observe([midway.fact("untaken", "cpu", 5)]))
+    await bus.store(list(wrap(letter, bus.max_payload)))
+
+
+async def save(settings, model):
+    """One host's `for` is in the documents, and another's only in the journal's tail."""
+    deploys, saved = midway.watchman(SECONDS) | office.deploys(), threading.Event()
+    async with start(settings, deploys=deploys, tenant="t") as runtime:
+        store = runtime.site.store
 
         async def journalled():
-            entries = store.entries(Lane("goal", 0), 0)
+            entries = store.entries(Lane("goal", partition_of("t", "a", settings.partitions)), 0)
             return [entry async for _, entry in entries if b"host:journalled" in entry]
 
-        await midway.begin(runtime)
-        store.write_behind = once_saved
-        try:
+        await _fill(runtime, model, saved)
+        async with midway.documents_held_back(store):
             await send(runtime, midway.fact("journalled", "cpu", 95))
             await until(journalled, "the goal service to commit")
             await asyncio.sleep(1)
+            if not settings.mongo_url:
+                await back_up(store, backup_of(FORMAT), "the store")
+                backup_of(FORMAT).chmod(0o644)
+                await _leave_untaken(runtime)
             text = dump(settings)
-        finally:
-            saved.set()
-        assert "no_effect" not in text and not await logged(runtime, "intention.failed")
-    FOLDER.mkdir(exist_ok=True)
+        assert not await logged(runtime, "intention.failed")
+        saved.set()
     saved_as(FORMAT, settings).write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
 def main():
+    FOLDER.mkdir(exist_ok=True)
     with (
         tempfile.TemporaryDirectory() as scratch,
         NatsServer(Path(scratch, "nats")) as nats,
         MongoServer(Path(scratch, "mongo")) as mongo,
     ):
+        os.environ["HOME"] = scratch
         for nats_url, mongo_url in [(None, None), (nats.url, mongo.url)]:
-            data = Path(scratch, "data")
-            settings = Settings(data=data, nats_url=nats_url, mongo_url=mongo_url, partitions=1)
-            asyncio.run(save(settings))
+            place = {"data": Path(scratch, "data"), "nats_url": nats_url, "mongo_url": mongo_url}
+            with ScriptedModel(office.advise) as model:
+                settings = Settings(**place, **model.settings, port=0, lease="2s")
+                asyncio.run(save(settings, model))
             print(saved_as(FORMAT, settings))
+    print(backup_of(FORMAT))
 
 
 if __name__ == "__main__":

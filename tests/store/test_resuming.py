@@ -1,38 +1,63 @@
 """The real services go on from a store that an earlier release, or a restore, has left."""
 
-import asyncio
 import time
+from contextlib import asynccontextmanager
 
 import pytest
-from typer.testing import CliRunner
 
-from tests.store import midway, released
+from tests.store import midway, office, office_resumed, released
+from tests.store.clock import Clock
+from tests.store.commands import volition
+from tests.support.model import ScriptedModel
 from tests.support.rig import logged, send, until
-from volition.cli import build
 from volition.runtime import start
-from volition_shared.clock import HOUR
+from volition_shared.clock import HOUR, MINUTE
+from volition_shared.host.lanes import PERCEPTION
+from volition_shared.host.log import committed
 from volition_shared.settings import Settings
 from volition_shared.store.format import FORMAT
+from volition_shared.store.mongo_database import LARGEST
+from volition_shared.store.opening import open_store
+
+FORMATS = range(1, FORMAT + 1)
 
 
 @pytest.fixture
-def running(settings, request, unique):
-    nats_url = settings.mongo_url and request.getfixturevalue("nats_url")
-    return settings.model_copy(update={"nats_url": nats_url, "prefix": unique, "lease": "2s"})
+def resumed(running, monkeypatch, tmp_path):
+    """Runs a saved store from five minutes after its stop, and sees that its agents go on."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    office.prices().write_text(f"{office.PRICES}ink,3\n")
+
+    @asynccontextmanager
+    async def resume():
+        clock, store = Clock(running, monkeypatch), await open_store(running)
+        clock.set((await committed(store, PERCEPTION)).clock + 5 * MINUTE)
+        await store.close()
+        with ScriptedModel(office.advise) as model:
+            settings = running.model_copy(update=model.settings | {"port": 0})
+            async with start(settings, now=clock) as runtime:
+                await midway.assert_goes_on(runtime, released.SECONDS, released.HOT_HOSTS)
+                await office_resumed.assert_goes_on(runtime)
+                yield runtime.site.store
+
+    return resume
 
 
-async def volition(command, file, settings):
-    place = ["--mongo", settings.mongo_url] if settings.mongo_url else ["--data", settings.data]
-    words, env = [command, *map(str, (file, *place))], {"VOLITION_DATABASE": settings.database}
-    result = await asyncio.to_thread(CliRunner().invoke, build(), words, env=env)
-    assert result.exit_code == 0, result.output
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-async def test_a_released_store_goes_on_from_the_middle_of_a_for_and_a_verify(running, version):
+@pytest.mark.parametrize("version", FORMATS)
+async def test_a_released_store_goes_on_with_all_that_it_holds(running, resumed, version):
     released.put_back(version, running)
-    async with start(running, http=False) as runtime:
-        await midway.assert_goes_on(runtime, released.SECONDS, released.HOT_HOSTS)
+    async with resumed() as store:
+        if running.mongo_url:
+            assert len((await store.read(*released.LARGE)).doc["text"]) == LARGEST
+        else:
+            assert await store.get("entities", "t", "a", "host:untaken")
+
+
+@pytest.mark.parametrize("version", FORMATS)
+async def test_a_released_backup_goes_on_with_all_that_it_holds(running, resumed, version):
+    await volition("restore", released.backup_of(version), running)
+    async with resumed():
+        pass
 
 
 async def test_a_backup_of_a_running_system_is_enough_to_go_on_from(running, tmp_path):

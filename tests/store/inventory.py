@@ -1,0 +1,38 @@
+"""What a store can hold, going by the code, and what one does hold."""
+
+from importlib import import_module
+
+from volition_shared.core import RING
+from volition_shared.program import Programs
+from volition_shared.store.protocol import SavedDocument, SavedRegister
+
+NEVER_WRITTEN = {("belief", "belief_jobs")}
+"""Every mind has a collection of jobs, but the belief service starts none."""
+SPACES = {
+    "volition_services/gateway/keys.py": {"access", "api_keys"},
+    "volition_services/gateway/routes/actions.py": {"answers"},
+    "volition_services/intention/transports/claims.py": {"claims"},
+    "volition_services/learning/pools.py": {"pools"},
+    "volition_shared/host/lanes.py": {"layout"},
+    "volition_shared/model/calls.py": {"model_calls"},
+    "volition_shared/reservations.py": {"reservations"},
+    "volition_shared/host/leases.py": set(),  # A lease ends with its holder.
+    "volition_shared/backup.py": set(),  # A store that has its mark cannot be opened.
+}
+"""The lasting spaces of registers, by each module outside the store that writes any."""
+
+
+def declared():
+    """Service and collection, or `registers` and a space."""
+    found = {("registers", space) for spaces in SPACES.values() for space in spaces}
+    for name in RING:
+        core = import_module(f"volition_services.{name}.app").SERVICE.core(Programs())
+        found |= {(name, collection) for collection in (*core.state, *core.logs)}
+    return found - NEVER_WRITTEN
+
+
+def held(items):
+    """The same, of a snapshot."""
+    return {
+        (it.lane.service, it.write.collection) for it in items if isinstance(it, SavedDocument)
+    } | {("registers", it.space) for it in items if isinstance(it, SavedRegister)}
