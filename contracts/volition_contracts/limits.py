@@ -4,10 +4,10 @@ OBSERVATION_BYTES = 256 * 1024
 OBSERVATION_DEPTH = 32
 OBSERVATION_FACTS = 1_000
 HTTP_BODY_BYTES = 16 * 1024 * 1024
-REQUEST_MEMBERS = 500_000
 REQUEST_REJECTIONS = 10_000
 """Past this many in one request, rejections are kept in lists and announced once."""
 REQUEST_SPLIT_BYTES = 64 * 1024 * 1024
+POLLED_DOCUMENT_ROWS = 500_000
 POLL_ROWS = 25_000
 """Past this many new rows, a poll leaves the rest to the next, which follows at once."""
 SET_BYTES = 1024 * 1024

@@ -32,6 +32,9 @@ class Port(Protocol):
         Raises `UnavailableError`, or `OverloadedError` for observations past the soft limit.
         """
 
+    async def check_room(self, tenant: str) -> None:
+        """Raises `OverloadedError` if `submit` would now refuse this tenant's observations."""
+
     async def ask(self, service: ServiceName, question: Question) -> Json:
         """Raises `UnanswerableError` or `UnavailableError`."""
 

@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     partitions: int = Field(4, ge=1, le=1024)
     lease: Period = "5s"
     intake_limit: int = Field(50_000, ge=1)
+    request_rows: int = Field(100_000, ge=1)
+    """A request is held in memory whole, also when it is read again after a restart."""
     retention: Period | None = None
 
     qdrant_url: str | None = None

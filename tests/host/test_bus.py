@@ -143,7 +143,7 @@ async def test_trimming_keeps_recent_messages_and_all_that_are_not_handled(stack
 
 
 @pytest.mark.servers
-async def test_one_tenants_message_id_does_not_swallow_anothers_message(stack):
+async def test_a_message_id_is_remembered_for_a_moment_only(stack):
     async with opened(stack) as bus, plain_client(stack.nats_url) as client:
 
         async def stored(tenant):

@@ -57,7 +57,7 @@ def test_a_body_past_the_limit_is_refused_whether_or_not_it_says_its_length(depl
 def test_millions_of_tiny_members_are_refused(deploy, route, kind, parts):
     agent, (head, member, tail) = deploy(sources={"rows": ROWS}), parts
     body = head + member * 8_000_000 + tail
-    assert refused(agent.post(route, content=body, headers={"Content-Type": kind}), 413, "500,000")
+    assert refused(agent.post(route, content=body, headers={"Content-Type": kind}), 413, "100,000")
 
 
 def test_a_flood_of_bad_rows_shares_one_decision_and_none_is_lost(deploy):

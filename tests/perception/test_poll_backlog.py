@@ -139,7 +139,7 @@ async def test_the_limit_never_changes_which_rows_are_observed(versions, limit):
 
 
 async def test_a_file_with_too_many_rows_to_read_is_named_and_loses_none(tmp_path, monkeypatch):
-    monkeypatch.setattr(taking, "REQUEST_MEMBERS", 3)
+    monkeypatch.setattr(taking, "POLLED_DOCUMENT_ROWS", 3)
     save(tmp_path / "a.jsonl", rows(1, 2))
     agent = Polling({"file": str(tmp_path / "a.jsonl")})
     await agent.poll()

@@ -145,6 +145,9 @@ class _NoPort:
     async def submit(self, letters: Sequence[Letter]) -> None:
         raise UnavailableError("no system is running")
 
+    async def check_room(self, tenant: str) -> None:
+        raise UnavailableError("no system is running")
+
     async def ask(self, service: ServiceName, question: Question) -> Json:
         raise UnavailableError("no system is running")
 

@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from volition_contracts.views import Health
 from volition_services.gateway import console, monitoring, reference, refusals
 from volition_services.gateway.access import is_loopback
+from volition_services.gateway.crowding import Crowd
 from volition_services.gateway.edge import Edge
 from volition_services.gateway.keys import Keys
 from volition_services.gateway.routes import (
@@ -59,7 +60,8 @@ def create_app(surroundings: Surroundings, patience: Patience | None = None) -> 
     app.state.keys = Keys(surroundings.store)
     app.state.patience = patience or Patience()
     app.state.closing = False
-    app.add_middleware(Edge, keys=app.state.keys, settings=surroundings.settings)
+    app.state.crowd = crowd = Crowd()
+    app.add_middleware(Edge, keys=app.state.keys, crowd=crowd, settings=surroundings.settings)
     refusals.install(app)
     for module in _ROUTES:
         app.include_router(module.router)

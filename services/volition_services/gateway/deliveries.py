@@ -19,6 +19,7 @@ from volition_services.gateway.refusals import RefusalError
 from volition_services.gateway.tenancy import Deployed, eventually, parse
 from volition_shared import observations
 
+OR_RAISE_IT = "or have the operator raise VOLITION_REQUEST_ROWS"
 _MOST_PROBLEMS = 100
 _TOO_DEEP = f"an observation is limited to {limits.OBSERVATION_DEPTH} levels of nesting"
 _LINES = ("application/x-ndjson", "application/jsonl", "application/jsonlines")
@@ -28,28 +29,28 @@ def media_type(headers: Mapping[str, str]) -> str:
     return headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-def read_items(headers: Mapping[str, str], body: bytes) -> list[Json]:
+def read_items(headers: Mapping[str, str], body: bytes, most: int) -> list[Json]:
     """A lone observation past a limit is refused. In a list it must not hold up the others."""
     kind = media_type(headers)
     if "ce-specversion" in headers and not kind.startswith("application/cloudevents"):
         sent = _binary_event(headers, body)
     elif kind in _LINES:
         lines = body.splitlines()
-        _check_count(sum(1 for line in lines if line.strip()))
+        _check_count(sum(1 for line in lines if line.strip()), most)
         return [_json(line, f"line {n}") for n, line in enumerate(lines, 1) if line.strip()]
     else:
         sent = _json(body, "the body")
     if isinstance(sent, list):
-        _check_count(len(sent))
+        _check_count(len(sent), most)
         return sent
     check_limits(sent)
     return [sent]
 
 
-def _check_count(members: int) -> None:
-    if members > limits.REQUEST_MEMBERS:
-        most = f"{limits.REQUEST_MEMBERS:,} observations"
-        raise RefusalError(413, f"a request is limited to {most}; send them in several")
+def _check_count(members: int, most: int) -> None:
+    if members > most:
+        limit = f"a request is limited to {most:,} observations"
+        raise RefusalError(413, f"{limit}; send them in several, {OR_RAISE_IT}")
 
 
 def check_limits(item: Json) -> None:

@@ -1,11 +1,12 @@
-"""What every request passes first: the limit on its size, and the rules of a keyless server."""
+"""What every request passes first: the limits on its size, and the rules of a keyless server."""
 
 from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from volition_contracts.limits import HTTP_BODY_BYTES
-from volition_services.gateway.access import check_local
+from volition_services.gateway.access import check_local, offered_key
+from volition_services.gateway.crowding import Crowd
 from volition_services.gateway.keys import Keys
 from volition_services.gateway.refusals import RefusalError, problem
 from volition_shared.settings import Settings
@@ -17,16 +18,18 @@ _PROBES = ("/healthz", "/readyz", "/metrics")
 
 
 class Edge:
-    def __init__(self, app: ASGIApp, keys: Keys, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, keys: Keys, crowd: Crowd, settings: Settings) -> None:
         self._app = app
         self._keys = keys
+        self._crowd = crowd
         self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        request = Request(scope)
         try:
-            await self._admit(Request(scope))
+            await self._admit(request)
         except RefusalError as refusal:
             return await problem(refusal.status_code, refusal.detail)(scope, receive, send)
         size = 0
@@ -37,6 +40,7 @@ class Edge:
             size += len(message.get("body", b""))
             if size > HTTP_BODY_BYTES:
                 raise RefusalError(413, _TOO_LARGE)
+            hold(size)
             return message
 
         async def send_guarded(message: Message) -> None:
@@ -46,7 +50,8 @@ class Edge:
                 headers.setdefault("Cache-Control", "no-store")
             await send(message)
 
-        return await self._app(scope, receive_within_limit, send_guarded)
+        with self._crowd.holding(offered_key(request)) as hold:
+            return await self._app(scope, receive_within_limit, send_guarded)
 
     async def _admit(self, request: Request) -> None:
         length = request.headers.get("content-length", "")

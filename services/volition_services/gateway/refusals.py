@@ -21,7 +21,7 @@ from volition_shared.store.protocol import StoreUnavailableError
 MEDIA_TYPE = "application/problem+json"
 _LONGEST_DETAIL = 8_000
 _LONGEST_MENDED_PATH = 500
-_RETRY = {"Retry-After": "1"}
+RETRY = {"Retry-After": "1"}
 
 log = logging.getLogger(__name__)
 
@@ -110,13 +110,13 @@ async def _answer(request: Request, error: Exception) -> Response:
         case UnanswerableError():
             return problem(404, str(error))
         case OverloadedError():
-            return problem(429, str(error) or "the intake is full; try again shortly", _RETRY)
+            return problem(429, str(error) or "the intake is full; try again shortly", RETRY)
         case UnavailableError():
-            return problem(503, str(error) or "a service did not answer", _RETRY)
+            return problem(503, str(error) or "a service did not answer", RETRY)
         case StoreUnavailableError():
             # The driver's message may name hosts that are the operator's business alone.
             log.warning("the store did not answer: %s", error)
-            return problem(503, "the store did not answer; try again shortly", _RETRY)
+            return problem(503, "the store did not answer; try again shortly", RETRY)
     return problem(500, "the gateway failed; its log says why")
 
 

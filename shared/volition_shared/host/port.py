@@ -57,6 +57,9 @@ class HostPort:
             messages[-1] = messages[-1]._replace(headers=headers)
         await bus.store(messages)
 
+    async def check_room(self, tenant: str) -> None:
+        await self._backlog.admit(tenant, {})
+
     async def ask(self, service: ServiceName, question: Question) -> Json:
         partition = partition_of(question.tenant, question.agent, self._site.partitions)
         lane = PERCEPTION if service == PERCEPTION.service else Lane(service, partition)

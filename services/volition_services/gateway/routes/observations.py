@@ -6,13 +6,18 @@ from typing import Annotated
 from fastapi import Query, Request
 
 from volition_contracts.definition.fields import Secret
-from volition_contracts.limits import REQUEST_MEMBERS
 from volition_contracts.names import DEFAULT_TENANT, NAME_PATTERN
 from volition_contracts.requests import TellRequest
 from volition_contracts.ring.intake import Observe
 from volition_contracts.views import Receipt
 from volition_services.gateway.access import Caller, offered_key
-from volition_services.gateway.deliveries import check_limits, deliver, media_type, read_items
+from volition_services.gateway.deliveries import (
+    OR_RAISE_IT,
+    check_limits,
+    deliver,
+    media_type,
+    read_items,
+)
 from volition_services.gateway.refusals import RefusalError
 from volition_services.gateway.routing import (
     AgentName,
@@ -52,7 +57,9 @@ _FILES = {"application/json": {"schema": {}}, "text/csv": {"schema": {"type": "s
 )
 async def observe(agent: AgentToInform, request: Request, wait: Wait = False) -> Receipt:
     """One observation or a list, received in one instant. CloudEvents may be in binary mode too."""
-    return await deliver(agent, Observe(read_items(request.headers, await request.body())), wait)
+    most = agent.tenancy.system.settings.request_rows
+    async with request.app.state.crowd.observations(agent.tenancy, request) as body:
+        return await deliver(agent, Observe(read_items(request.headers, body, most)), wait)
 
 
 @router.post(
@@ -71,8 +78,9 @@ async def import_file(
     """A file of observations or, with `type`, of rows for that source. Twice changes nothing."""
     if type is not None:
         _require_source(agent, type)
-    read = await _read_file(agent, request, await request.body(), type, filename, encoding)
-    receipt = await deliver(agent, read.observe(), wait)
+    async with request.app.state.crowd.observations(agent.tenancy, request) as body:
+        read = await _read_file(agent, request, body, type, filename, encoding)
+        receipt = await deliver(agent, read.observe(), wait)
     return receipt.model_copy(update={"warnings": read.warnings})
 
 
@@ -94,10 +102,10 @@ async def _read_file(
             program=agent.program,
             source=source,
             encoding=encoding,
-            most_rows=REQUEST_MEMBERS,
+            most_rows=agent.tenancy.system.settings.request_rows,
         )
     except TooManyRowsError as error:
-        raise RefusalError(413, str(error)) from None
+        raise RefusalError(413, f"{error}, {OR_RAISE_IT}") from None
     except InputError as error:
         raise RefusalError(422, str(error)) from None
 
@@ -141,8 +149,14 @@ async def receive(
 ) -> Receipt:
     """A raw webhook body or a file. A source with a `webhook` takes its signature for a key."""
     target = await _addressee(request, tenant, agent, type)
-    body = await request.body()
-    _verify(target, type, request, body)
+    _verify(target, type, request, await request.body())
+    async with request.app.state.crowd.observations(target.tenancy, request) as body:
+        return await _receive(target, request, body, type, filename, wait)
+
+
+async def _receive(
+    target: Deployed, request: Request, body: bytes, type: str, filename: str | None, wait: bool
+) -> Receipt:
     try:
         delivery = webhooks.github_observation(type, request.headers, body)
     except ValueError as error:

@@ -7,7 +7,7 @@ marks of its `rows` and of those that were `refused`, and how many are still `wa
 
 from typing import TypeAlias
 
-from volition_contracts.limits import POLL_ROWS, REQUEST_MEMBERS
+from volition_contracts.limits import POLL_ROWS, POLLED_DOCUMENT_ROWS
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.intake import Observe
 from volition_services.perception.pollers.attempt import Attempt
@@ -58,7 +58,7 @@ class Haul:
             media_type=media_type,
             program=self._attempt.program,
             source=self._attempt.source,
-            most_rows=REQUEST_MEMBERS,
+            most_rows=POLLED_DOCUMENT_ROWS,
         )
         rows = compare(read.items, Marks(*old.get("rows", ())), most=most, room=self._room)
         if only_appended and (rows.rewritten or not rows.taken):

@@ -1,0 +1,91 @@
+"""Many requests at once: what is refused is not parsed, and what is held has a limit."""
+
+import asyncio
+import json
+from collections import Counter
+from contextlib import asynccontextmanager
+
+import httpx
+import pytest
+
+from tests.support.gateway import ONCALL, fact, refused
+from volition import Agent
+from volition.runtime import start
+from volition_services.gateway import crowding, deliveries
+from volition_services.gateway.crowding import Crowd
+from volition_services.gateway.refusals import RefusalError
+from volition_shared.settings import Settings
+
+pytestmark = pytest.mark.servers
+
+LARGE = json.dumps([fact("x", "text", "a" * 100_000)] * 3).encode()
+ROUTES = ["observations", "imports?type=cpu", "sources/cpu"]
+
+
+@asynccontextmanager
+async def stalled(folder, **settings):
+    """No ring runs behind perception, so whatever is let in goes on waiting."""
+    deploys = {"a": Agent.from_dict(ONCALL)._deployment()}
+    given = Settings(data=folder, port=0, **settings)
+    async with start(given, ["perception", "gateway"], deploys=deploys) as runtime:
+        where = f"{runtime.url}/v1/agents/a/"
+        async with httpx.AsyncClient(base_url=where, timeout=60, trust_env=False) as http:
+            yield http
+
+
+async def test_of_large_requests_that_come_at_once_only_those_with_room_are_parsed(
+    tmp_path, monkeypatch
+):
+    parsed, parse = [], deliveries._json
+    monkeypatch.setattr(deliveries, "_json", lambda *given: parsed.append(1) or parse(*given))
+    async with stalled(tmp_path, intake_limit=100) as http:
+        replies = await asyncio.gather(*(http.post(ROUTES[0], content=LARGE) for _ in range(10)))
+        assert Counter(reply.status_code for reply in replies) == {202: 1, 429: 9}
+        assert len(parsed) == 1
+        for route in ROUTES:
+            assert refused(await http.post(route, content=b"{not even JSON"), 429, "waiting")
+
+
+async def test_a_body_past_what_a_caller_may_have_in_flight_is_told_to_come_again(
+    tmp_path, monkeypatch
+):
+    async with stalled(tmp_path) as http:
+        monkeypatch.setattr(crowding, "FOR_ONE_KEY", len(LARGE))
+        for _ in range(2):
+            assert (await http.post(ROUTES[0], content=LARGE)).status_code == 202
+        monkeypatch.setattr(crowding, "FOR_ONE_KEY", 0)
+        for route in (ROUTES[0], "goals"):
+            reply = await http.post(route, content=LARGE)
+            assert refused(reply, 429, "large bodies")
+            assert reply.headers["retry-after"] == "1"
+        assert (await http.post(ROUTES[0], json=fact("x", "n", 1))).status_code == 202
+
+
+def test_one_key_cannot_take_the_room_of_others_and_a_refusal_frees_room_at_once(monkeypatch):
+    monkeypatch.setattr(crowding, "SMALL", 0)
+    monkeypatch.setattr(crowding, "FOR_ONE_KEY", 10)
+    monkeypatch.setattr(crowding, "FOR_ALL", 25)
+    crowd = Crowd()
+    with (
+        crowd.holding("loud") as first,
+        crowd.holding("loud") as second,
+        crowd.holding("quiet") as other,
+        crowd.holding("late") as last,
+    ):
+        first(5)
+        second(5)
+        with pytest.raises(RefusalError):
+            second(6)
+        first(10)
+        other(10)
+        last(5)
+        with pytest.raises(RefusalError):
+            last(6)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+async def test_the_operator_sets_how_many_rows_a_request_may_have(tmp_path, route):
+    async with stalled(tmp_path, request_rows=2) as http:
+        rows = [{"host": "a", "value": n} for n in range(3)]
+        assert refused(await http.post(route, json=rows), 413, "VOLITION_REQUEST_ROWS")
+        assert (await http.post(route, json=rows[:2])).status_code == 202
