@@ -13,7 +13,7 @@ from faststream.nats import NatsMessage
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
 
-from volition_shared.bus import streams
+from volition_shared.bus import rationing, streams
 from volition_shared.bus.access import check
 from volition_shared.bus.connection import Connection, RefusedError
 from volition_shared.bus.consumer import consume
@@ -139,6 +139,9 @@ class NatsBus:
             probe = (low + high) // 2
         if low > first:
             await connection.call(f"STREAM.PURGE.{self._intake}", {"seq": low})
+
+    async def ration(self, tenants: Callable[[], Awaitable[list[str]]]) -> None:
+        await rationing.ration(self._connection, self._prefix, tenants)
 
     async def send(self, message: Message) -> None:
         with suppress(NatsError, OSError, UnavailableError):

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from itertools import dropwhile, islice
 from typing import Self
@@ -114,6 +114,9 @@ class LocalBus:
             self._messages.popleft()
         async with self._writing:
             await self._store.trim(INTAKE, handled.sequence + 1)
+
+    async def ration(self, tenants: Callable[[], Awaitable[list[str]]]) -> None:
+        """All input comes through a port, which has limits of its own."""
 
     async def send(self, message: Message) -> None:
         for subject in (message.subject, message.subject.partition(".")[0] + ".>"):

@@ -99,6 +99,7 @@ class Outlet:
                     await log.trim(self._site, self._lane, checkpointed.number, behind)
                 if checkpointed.resume:
                     await self._site.bus.trim(checkpointed.resume)
+                    await self._site.bus.ration(self._site.store.tenants)
             except OUTAGES:
                 continue
             stands = {to: (heard.number, self._published[to]) for to, heard in behind.items()}
