@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tests.support.receiver import Receiver
+from tests.support.receiver import Receiver, Reply
 from tests.support.rig import logged, plain_client, published, until
 from tests.support.stack import reading, watcher
 from volition import Agent
@@ -154,6 +154,31 @@ async def test_a_schedule_runs_once_however_many_replicas_there_are(stack, clock
     heard = await published(stack.nats_url, stack.prefix)
     days = [each["time"] for each in heard if each["type"] == "goal.activated"]
     assert len(days) == len(set(days)) == 2
+
+
+async def test_a_poll_fetches_once_however_many_replicas_there_are(stack, clock, monkeypatch):
+    shift_what_nats_stamps(monkeypatch, clock)
+    with Receiver() as feed:
+        feed.reply = lambda _: Reply(body=json.dumps({"fetch": len(feed.requests)}).encode())
+        agent = Agent.from_dict(
+            {
+                "agent": "clerk",
+                "sources": {"feed": {"poll": {"every": "1d", "http": feed.url}}},
+                "goals": {"read": {"on": "feed"}},
+                "plans": {"note": {"goal": "read", "steps": [{"do": "note"}]}},
+                "actions": {"note": {}},
+            }
+        )
+        async with AsyncExitStack() as active:
+            await active.enter_async_context(running(stack, agents=[agent], now=clock))
+            async with running(stack, now=clock) as second:
+                await found(second, "clerk", "goal.completed")
+                clock.put_forward_to(2 * DAY)
+                await found(second, "clerk", "goal.completed", 2)
+                await active.aclose()
+                clock.put_forward_to(4 * DAY)
+                await found(second, "clerk", "goal.completed", 3)
+        assert len(feed.requests) == 3
 
 
 async def test_a_shadow_decides_on_live_input_and_carries_out_nothing(settings):
