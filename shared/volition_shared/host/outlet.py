@@ -86,6 +86,13 @@ class Outlet:
                 self._feedback.append(packets[-1])
             raise
 
+    async def ration(self) -> None:
+        """Apart from tidying, which a flood puts off for many seconds."""
+        while self._lane == PERCEPTION:
+            await asyncio.sleep(TIDY_EVERY / 2)
+            with suppress(*OUTAGES):
+                await self._site.bus.ration(self._site.store.tenants)
+
     async def tidy(self, writer: WriteBehind) -> None:
         """Trim, and remind receivers that lag. It rests once they all have everything."""
         last: dict[str, tuple[int, int]] = {}
@@ -99,7 +106,6 @@ class Outlet:
                     await log.trim(self._site, self._lane, checkpointed.number, behind)
                 if checkpointed.resume:
                     await self._site.bus.trim(checkpointed.resume)
-                    await self._site.bus.ration(self._site.store.tenants)
             except OUTAGES:
                 continue
             stands = {to: (heard.number, self._published[to]) for to, heard in behind.items()}

@@ -82,6 +82,7 @@ class Tenure:
                         self._alarm.run(),
                         self._outlet.announce(),
                         self._outlet.feed_back(),
+                        self._outlet.ration(),
                         self._outlet.tidy(self._writer),
                     )
                 ]
