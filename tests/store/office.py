@@ -29,10 +29,16 @@ def clerk(edition, report_at):
         return {"goal": goal, "steps": list(steps)}
 
     totals = {"load": f"{{{{ {LOAD} }}}}", "meters": "{{ count(every.meter) }}"}
+    totals["pen"] = "{{ entity('ware:pen').price }}"
     ship = {"do": "ship", "with": {"edition": edition, "order": "{{ event.data.n }}"}}
     return {
         "agent": "clerk",
-        "beliefs": {"meter.load": "number", "ware.price": "number", "ware.left": "number"},
+        "beliefs": {
+            "meter.load": "number",
+            "meter.total": {"each": "meter", "derive": LOAD},
+            "ware.price": "number",
+            "ware.left": "number",
+        },
         "sources": {
             "prices": {
                 "poll": {"every": "1m", "file": "~/prices.csv"},

@@ -6,9 +6,17 @@ import pytest
 
 from tests.store.office import AWKWARD, KEY, STOCK, believe, decided, submit
 from tests.support.rig import logged, until
-from volition import Client, ClientError
+from volition import Agent, Client, ClientError
 from volition_contracts.ring.intake import Observe
 from volition_shared.model.calls import recorded_calls
+
+DEPUTY = {
+    "agent": "deputy",
+    "goals": {"ping": {"on": "ping"}},
+    "plans": {"call": {"goal": "ping", "steps": [{"do": "shout"}]}},
+    "actions": {"shout": {"limit": "1/day", "scope": "tenant"}},
+}
+"""It is new, and shares a limit that the clerk used up before the stop."""
 
 
 async def assert_goes_on(runtime):
@@ -33,7 +41,9 @@ async def _value(client, subject, predicate, agent="clerk"):
 
 async def _records(runtime, client):
     assert await _value(client, "note", "body") == AWKWARD
-    assert [it.value for it in await client.history("clerk", subject="meter:m")] == [60]
+    assert [
+        it.value for it in await client.history("clerk", subject="meter:m", predicate="load")
+    ] == [60]
     [letter] = await client.dead_letters("clerk")
     assert "no number" in letter.model_dump_json()
     [ended] = await client.goals("clerk", goal="ping", ended=True)
@@ -76,9 +86,15 @@ async def _approvals(runtime, client):
 
 async def _work(runtime, client):
     observe = partial(client.observe, "clerk")
-    await observe(believe("meter:m", "load", 50))
+    await observe(believe("meter:m", "load", 50, id="after-the-stop"))
     [shed] = await decided(runtime, "clerk", "action.requested", action="shed")
-    assert shed["data"]["args"] == {"load": 110, "meters": 1}
+    assert shed["data"]["args"] == {"load": 110, "meters": 1, "pen": 2}
+
+    async def totalled():
+        return await _value(client, "meter:m", "total") == 110
+
+    await until(totalled, "the derived total")
+    assert "after-the-stop" in (await client.why(shed["id"], "clerk")).model_dump_json()
 
     # The first order heard `paid` before the stop, and the second has waited its turn.
     await observe({"type": "packed"})
@@ -91,11 +107,15 @@ async def _work(runtime, client):
     ]
 
     await observe({"type": "ping"})
-    for action in ("ring", "shout"):
-        await decided(runtime, "clerk", "action.deferred", action=action, reason="limit")
+    await decided(runtime, "clerk", "action.deferred", action="ring", reason="limit")
+    await client.deploy(Agent.from_dict(DEPUTY))
+    await client.observe("deputy", {"type": "ping"})
+    await decided(runtime, "deputy", "action.deferred", action="shout", reason="limit")
 
 
 async def _learning(runtime, client):
+    [learned] = [it for it in await client.plans("keeper") if it.goal == "remind"]
+    assert learned.learned and learned.successes == 1
     episodes = await client.recall("clerk", "", outcome="failed")
     assert len(episodes) == 3
     await client.observe("clerk", {"type": "broken"})
@@ -127,7 +147,9 @@ async def _model(runtime, client):
     assert await answered("keeper") == ["draft", "extract", "improvise", "improvise"]
 
     async def reflected():
-        return not await runtime.site.store.find("learning_jobs", "t", "clerk")
+        calls = await recorded_calls(runtime.site.store, "t", "clerk")
+        cut_off = {call.job for call in calls if call.fault}
+        return any(call.job in cut_off and not call.fault for call in calls)
 
     await until(reflected, "the reflection to end")
     [_] = await decided(runtime, "clerk", "lesson.learned", lesson="failure_mode")

@@ -34,7 +34,8 @@ def resumed(running, monkeypatch, tmp_path):
         clock.set((await committed(store, PERCEPTION)).clock + 5 * MINUTE)
         await store.close()
         with ScriptedModel(office.advise) as model:
-            settings = running.model_copy(update=model.settings | {"port": 0})
+            # The store's own number of partitions must count, not this one.
+            settings = running.model_copy(update=model.settings | {"port": 0, "partitions": 1})
             async with start(settings, now=clock) as runtime:
                 await midway.assert_goes_on(runtime, released.SECONDS, released.HOT_HOSTS)
                 await office_resumed.assert_goes_on(runtime)
