@@ -1,6 +1,8 @@
 import ast
 import json
 import random
+from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -18,6 +20,7 @@ from volition_shared.expressions import (
     compile_expression,
     compile_template,
 )
+from volition_shared.expressions.compiler import Compiler
 from volition_shared.expressions.scope import Sight
 
 NOW = to_micros(datetime(2026, 1, 5, 9, tzinfo=UTC))
@@ -189,14 +192,6 @@ def test_a_bad_expression_is_refused_with_its_place(text, message, offset):
     assert refusal.value.offset == offset
 
 
-def test_deeply_nested_aggregates_compile_at_once():
-    text = "1"
-    for level in range(25):
-        text = f"sum({text} for h{level} in every.deal)"
-
-    assert value(text) is UNKNOWN
-
-
 @pytest.mark.parametrize(
     ("text", "after"),
     [
@@ -272,6 +267,58 @@ def test_no_well_formed_expression_crashes_or_gives_what_json_cannot_hold():
         found = expression.value(scope())
         json.dumps([expression.clauses(scope()), found is UNKNOWN or found], allow_nan=False)
     assert compiled > 1000
+
+
+NESTS = [
+    *(form.format("@", "1", "2") for form in FORMS),
+    *(form.format("1", "@", "2") for form in FORMS if form.count("{}") > 1),
+    *("count(@).cpu", "count((@).cpu)", "len(every.host[@:])", "(0 <= @ <= 9)", "(1 in [@] != 2)"),
+    *("sum(@ for h in every.host)", "sum(1 for h in [@])", "sum(1 for h in every.host if @)"),
+    "sum(1 for h in every.host if h.cpu == @ + host.cpu)",
+]
+
+
+def test_each_part_of_a_deep_expression_is_compiled_once_and_evaluated_only_if_paid_for(
+    monkeypatch,
+):
+    built, build, runs = Counter(), Compiler._build, []
+
+    def counted(compiler, tree):
+        built[compiler, tree] += 1
+        assert built[compiler, tree] == 1, compiler.source.text
+        return build(compiler, tree)
+
+    def probe():
+        runs.append(1)
+        if len(runs) > 1 + seen.cost:
+            pytest.fail(f"evaluated again for nothing: {text}")
+        return 1
+
+    monkeypatch.setattr(Compiler, "_build", counted)
+    monkeypatch.setattr("volition_shared.expressions.scope.EXPRESSION_COST", 2_000)
+    vocabulary = replace(VOCABULARY, functions={**VOCABULARY.functions, "probe": probe})
+    dice, compiled = random.Random(11), 0
+    for nests in [[nest] * 24 for nest in NESTS] + [dice.choices(NESTS, k=24) for _ in range(100)]:
+        text, seen = "probe()", scope()
+        for nest in nests:
+            text = nest.replace("@", text)
+        try:
+            expression = compile_expression(text, vocabulary)
+        except ExpressionError:
+            continue
+        compiled += 1
+        runs.clear()
+        expression.value(seen)
+    assert compiled > 120
+
+
+def test_an_explanation_compiles_each_part_once(monkeypatch):
+    expression = compile_expression("not " * 90 + "host.cpu", VOCABULARY)
+    built, build = [], Compiler._build
+    monkeypatch.setattr(Compiler, "_build", lambda *given: built.append(1) or build(*given))
+
+    assert expression.clauses(scope())[0]["parts"][-1] == {"text": "host.cpu", "value": 95}
+    assert len(built) == 92
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)

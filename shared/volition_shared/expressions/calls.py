@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any
 from volition_shared.clock import SECOND, to_datetime, to_micros
 from volition_shared.expressions import loops, nodes
 from volition_shared.expressions.drift import Drifting, present
-from volition_shared.expressions.functions import AGGREGATES, FUNCTIONS, aggregate
+from volition_shared.expressions.functions import AGGREGATES, FUNCTIONS, aggregate, number
 from volition_shared.expressions.nodes import BeliefPlace, Node
 from volition_shared.expressions.references import entity
-from volition_shared.expressions.scope import Scope
+from volition_shared.expressions.scope import LONG, Scope, contained
 from volition_shared.expressions.values import (
-    FAULTS,
     UNKNOWN,
+    CostError,
     FaultError,
     as_json,
+    as_text,
     as_time,
     describe,
     kind_of,
@@ -53,11 +54,14 @@ def call(compiler: Compiler, tree: ast.Call) -> Node:
         _count_arguments(compiler, tree, name, 1, 99 if name in ("min", "max") else 1)
         if len(tree.args) == 1:
             return _aggregate(compiler, tree.args[0], name)
-        return _plain(compiler, tree.args, lambda *values: aggregate(name, values))
+        return _plain(compiler, tree.args, lambda _, values: aggregate(name, values))
     _count_arguments(compiler, tree, name, FUNCTIONS[name].fewest, FUNCTIONS[name].most)
     if name == "len" and compiler.source.segment(tree.args[0]).startswith("every."):
         return _aggregate(compiler, tree.args[0], "count")
-    return _plain(compiler, tree.args, FUNCTIONS[name].call)
+    function = FUNCTIONS[name].call
+    if FUNCTIONS[name].of_text:
+        return _plain(compiler, tree.args, lambda s, values: function(as_text(values[0], s.spend)))
+    return _plain(compiler, tree.args, lambda _, values: function(*values), reads=name != "len")
 
 
 def _count_arguments(compiler: Compiler, tree: ast.Call, name: str, low: int, high: int) -> None:
@@ -68,16 +72,28 @@ def _count_arguments(compiler: Compiler, tree: ast.Call, name: str, low: int, hi
         )
 
 
-def _plain(compiler: Compiler, trees: list[ast.expr], function: Callable[..., Any]) -> Node:
+def _plain(
+    compiler: Compiler,
+    trees: list[ast.expr],
+    function: Callable[[Scope, list[Any]], Any],
+    *,
+    reads: bool = True,
+) -> Node:
+    """It pays for the text that it `reads`, or for the text that it gives if that is longer."""
     arguments, uses = compiler.all_still(trees)
 
     def evaluate(scope: Scope) -> Any:
-        values = [argument(scope) for argument in arguments]
-        if any(value is UNKNOWN or value is None for value in values):
-            return UNKNOWN
-        result = function(*values)
-        if isinstance(result, str):
-            scope.spend(len(result) // 16)
+        values, read = [argument(scope) for argument in arguments], 0
+        for value in values:
+            if value is UNKNOWN or value is None:
+                return UNKNOWN
+            if reads and type(value) is str:
+                read += len(value)
+        if read >= 16:
+            scope.spend(read // 16)
+        result = function(scope, values)
+        if isinstance(result, str) and len(result) > read:
+            scope.spend((len(result) - read) // 16)
         return result
 
     return Node(evaluate, uses)
@@ -90,16 +106,16 @@ def _own(compiler: Compiler, tree: ast.Call, name: str, function: Callable[..., 
     except TypeError as error:
         raise compiler.source.error(tree, f"{name}(): {error}") from None
 
-    def guarded(*values: Any) -> Any:
+    def guarded(scope: Scope, values: list[Any]) -> Any:
         # Copies, since beliefs are shared between services and must not change under them.
-        given = [value if isinstance(value, datetime) else as_json(value) for value in values]
+        given = [it if isinstance(it, datetime) else as_json(it, scope.spend) for it in values]
         try:
             result = function(*given[:count], **dict(zip(names, given[count:], strict=True)))
         except Exception as error:
             raise FaultError(f"{name}() raised {type(error).__name__}: {error}") from None
         if result is None:
             return UNKNOWN
-        return as_time(result) if isinstance(result, datetime) else as_json(result)
+        return as_time(result) if isinstance(result, datetime) else as_json(result, scope.spend)
 
     return _plain(compiler, [*tree.args, *(keyword.value for keyword in tree.keywords)], guarded)
 
@@ -114,14 +130,27 @@ def _aggregate(compiler: Compiler, tree: ast.expr, function: str) -> Node:
         if not isinstance(found, list):
             raise FaultError(f"{function}() needs a list, not {describe(found)}")
         scope.spend(len(found) // 8)
+        if function in ("min", "max") and str in map(type, found):
+            scope.spend(sum(len(it) for it in found if type(it) is str) // LONG)
         return aggregate(function, found)
 
-    # Inside another loop it would be compiled again at each level, and read once for each member.
+    # Inside another loop it would be read once for each member.
     kept = loops.tally(compiler, function, tree) if len(compiler.variables) < 2 else None
     if kept is None:
         return Node(scan, uses)
     tally, group = kept
-    return Node(lambda s: s.tallies.read(tally, group(s), s) if s.tallies else scan(s), uses)
+
+    def read(scope: Scope) -> Any:
+        if not scope.tallies:
+            return scan(scope)
+        result = scope.tallies.read(tally, group(scope), scope)
+        if scope.faults:
+            # Each reading brings its members' fault again.
+            scope.faults = list(dict.fromkeys(scope.faults))
+            scope.spend(len(scope.faults) // 4)
+        return result
+
+    return Node(read, uses)
 
 
 def _place(compiler: Compiler, tree: ast.Call) -> tuple[BeliefPlace, frozenset[str]]:
@@ -153,7 +182,15 @@ def _window(compiler: Compiler, tree: ast.Call) -> Node:
                     word, "a window's length and offset may read only numbers and `params`"
                 )
     (length, offset), _ = compiler.all_still(spans)
-    compiler.uses.windows += [(name, lambda s: length(s) + offset(s)) for name in place.names]
+
+    def reach(scope: Scope) -> Any:
+        scope.cost = 0
+        try:
+            return number(length(scope)) + number(offset(scope))
+        except CostError as error:
+            raise FaultError(str(error)) from None
+
+    compiler.uses.windows += [(name, reach) for name in place.names]
     return Node(lambda scope: nodes.window(place, length(scope), offset(scope), scope), uses)
 
 
@@ -185,12 +222,10 @@ def _known(compiler: Compiler, tree: ast.Call) -> Node:
 
 def _default(compiler: Compiler, tree: ast.Call) -> Node:
     first, second = map(compiler.compile, tree.args)
+    attempt = contained(first.evaluate)
 
     def evaluate(scope: Scope) -> Any:
-        try:
-            value = first.evaluate(scope)
-        except FAULTS as error:
-            value = scope.fault(error)
+        value = attempt(scope)
         return second.evaluate(scope) if value is UNKNOWN or value is None else value
 
     return Node(evaluate, first.uses | second.uses, first.drifts or second.drifts)
@@ -208,6 +243,8 @@ def _entity(compiler: Compiler, tree: ast.Call) -> Node:
         found = text(scope)
         if found is not UNKNOWN and found is not None and not isinstance(found, str):
             raise FaultError(f"entity() needs a subject such as 'host:web1', not {describe(found)}")
+        if type(found) is str and len(found) >= LONG:
+            scope.spend(len(found) // LONG)
         return found or UNKNOWN
 
     return entity(subject, kind, uses)

@@ -1,21 +1,24 @@
 """Turns a syntax tree into closures. What has no case here cannot be reached."""
 
 import ast
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from volition_shared.expressions import calls, loops, references
-from volition_shared.expressions.drift import carry, foresee, present
+from volition_shared.expressions.drift import carry, foresee, frozen, present
 from volition_shared.expressions.nodes import Node
 from volition_shared.expressions.operators import (
     ARITHMETIC,
     COMPARISONS,
+    Operation,
     calculate,
     comparable,
     compare,
     part,
 )
-from volition_shared.expressions.scope import Evaluate, Scope
+from volition_shared.expressions.scope import LONG, Evaluate, Scope, contained
 from volition_shared.expressions.syntax import Source
 from volition_shared.expressions.values import FAULTS, UNKNOWN, as_text
 from volition_shared.expressions.vocabulary import BeliefName, Vocabulary
@@ -50,8 +53,15 @@ class Compiler:
         self.uses = Uses()
         self.variables: dict[str, str | None] = {}
         """Loop variables in force, each with its kind if it runs over entities."""
+        self._nodes: dict[ast.expr, Node] = {}
 
     def compile(self, tree: ast.expr) -> Node:
+        """Each part is compiled once, however often it is asked for."""
+        if tree not in self._nodes:
+            self._nodes[tree] = self._build(tree)
+        return self._nodes[tree]
+
+    def _build(self, tree: ast.expr) -> Node:
         match tree:
             case ast.Constant(value=None | bool() | int() | float() | str() as value):
                 if isinstance(value, int | float) and abs(value) > 1e308:
@@ -104,7 +114,7 @@ class Compiler:
     def _mapping(self, keys: list[ast.expr], values: list[ast.expr]) -> Node:
         parts, uses = self.all_still([*keys, *values])
         pairs = list(zip(parts[: len(keys)], parts[len(keys) :], strict=True))
-        return Node(lambda s: {as_text(key(s)): value(s) for key, value in pairs}, uses)
+        return Node(lambda s: {_key(key(s), s): value(s) for key, value in pairs}, uses)
 
     def _connective(self, tree: ast.BoolOp) -> Node:
         operands, uses = self.all_still(tree.values)
@@ -127,9 +137,11 @@ class Compiler:
         if any(type(operator) not in COMPARISONS for operator in tree.ops):
             raise self.source.error(tree, "`is` is not part of the language; use == or known()")
         sides = [self.compile(side) for side in (tree.left, *tree.comparators)]
-        links = [_comparison(type(op), *sides[n : n + 2]) for n, op in enumerate(tree.ops)]
+        operators = [type(operator) for operator in tree.ops]
         uses = frozenset().union(*(side.uses for side in sides))
-        return Node(links[0] if len(links) == 1 else connective(links, decisive=False), uses)
+        if len(operators) == 1:
+            return Node(_comparison(operators[0], *sides), uses)
+        return Node(_chain(operators, sides), uses)
 
     def _choice(self, tree: ast.IfExp) -> Node:
         (test,), uses = self.all_still([tree.test])
@@ -151,7 +163,7 @@ def connective(operands: list[Evaluate], *, decisive: bool) -> Evaluate:
             try:
                 value = operand(scope)
             except FAULTS as error:
-                value = scope.fault(error)
+                value = scope.recover(error)
             if value is UNKNOWN:
                 doubt = True
             elif bool(value) is decisive:
@@ -161,17 +173,59 @@ def connective(operands: list[Evaluate], *, decisive: bool) -> Evaluate:
     return evaluate
 
 
+def _key(value: Any, scope: Scope) -> str:
+    text = as_text(value, scope.spend)
+    scope.spend(len(text) // LONG)
+    return text
+
+
 def _comparison(operator: type[ast.cmpop], left: Node, right: Node) -> Evaluate:
     sign, operation = COMPARISONS[operator]
-    if "in" in sign or not (left.drifts or right.drifts):
-        first, second = left.still(), right.still()
+    first, second = left.evaluate, right.evaluate
+    if not (left.drifts or right.drifts):
         return lambda scope: compare(sign, operation, first(scope), second(scope), scope)
+    link = _drifting_link(sign, operation)
+    return lambda scope: link(first(scope), second(scope), scope)
+
+
+def _chain(operators: list[type[ast.cmpop]], sides: list[Node]) -> Evaluate:
+    """`a < b < c` is `a < b and b < c`, with `b` evaluated once."""
+    first, *rest = (contained(side.evaluate) for side in sides)
+    links = [
+        _drifting_link(*COMPARISONS[operator])
+        if sides[n].drifts or sides[n + 1].drifts
+        else partial(compare, *COMPARISONS[operator])
+        for n, operator in enumerate(operators)
+    ]
+    steps = list(zip(links, rest, strict=True))
 
     def evaluate(scope: Scope) -> Any:
-        a, b = left.evaluate(scope), right.evaluate(scope)
+        result: Any = True
+        left = first(scope)
+        for link, side in steps:
+            right = side(scope)
+            try:
+                holds = link(left, right, scope)
+            except FAULTS as error:
+                holds = scope.recover(error)
+            if holds is UNKNOWN:
+                result = UNKNOWN
+            elif not holds:
+                return False
+            left = right
+        return result
+
+    return evaluate
+
+
+def _drifting_link(sign: str, operation: Operation) -> Callable[[Any, Any, Scope], Any]:
+    if "in" in sign:
+        return lambda a, b, s: compare(sign, operation, frozen(a, s), frozen(b, s), s)
+
+    def link(a: Any, b: Any, scope: Scope) -> Any:
         now_a, now_b = comparable(present(a), present(b), scope)
         result = compare(sign, operation, now_a, now_b, scope)
         foresee(a, b, now_a, now_b, scope)
         return result
 
-    return evaluate
+    return link

@@ -1,7 +1,7 @@
 """A compiled expression: evaluating it, and explaining its value."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from volition_contracts.names import Json
@@ -24,8 +24,8 @@ class Measure(NamedTuple):
 
 
 class Expression:
-    def __init__(self, source: Source, tree: ast.expr, vocabulary: Vocabulary, where: str) -> None:
-        compiler = Compiler(source, vocabulary, where)
+    def __init__(self, compiler: Compiler, tree: ast.expr) -> None:
+        source, vocabulary, where = compiler.source, compiler.vocabulary, compiler.where
         node = compiler.compile(tree)
         self._source, self._tree, self._vocabulary = source, tree, vocabulary
         self._evaluate = node.still()
@@ -43,7 +43,10 @@ class Expression:
         """A value, a `datetime` or `UNKNOWN`. A fault is unknown, and is noted in the scope."""
         scope.cost, scope.place = 0, self._place
         try:
-            return self._evaluate(scope)
+            found = self._evaluate(scope)
+            if type(found) is list or type(found) is dict:
+                as_json(found)  # Refuses what is too large for the caller to show or compare.
+            return found
         except _FAULTS as error:
             return scope.fault(error)
 
@@ -54,17 +57,20 @@ class Expression:
             cell = whole.get(self._field[1])
             if type(cell) is str and cell.isascii():
                 return cell
-        found = self.evaluate(scope)
-        if found is UNKNOWN or type(found) is bool:
-            return found
+        scope.cost, scope.place = 0, self._place
         try:
-            return as_json(found)
+            found = self._evaluate(scope)
+            return found if found is UNKNOWN or type(found) is bool else as_json(found, scope.count)
         except _FAULTS as error:
             return scope.fault(error)
 
     def truth(self, scope: Scope) -> bool | None:
         """`None` where it is unknown."""
-        found = self.evaluate(scope)
+        scope.cost, scope.place = 0, self._place
+        try:
+            found = self._evaluate(scope)
+        except _FAULTS as error:
+            found = scope.fault(error)
         return None if found is UNKNOWN else bool(found)
 
     def measure(self) -> Measure | None:
@@ -91,32 +97,42 @@ class Expression:
         return None
 
     def clauses(self, scope: Scope) -> list[dict[str, Json]]:
-        """The operands of its `and`s and `or`s, each with its value and the values compared."""
+        """The operands of its `and`s and `or`s, each with its value and the values compared.
+
+        They share one limit of operations, past which the rest are unknown.
+        """
+        compiler = Compiler(self._source, self._vocabulary, self.where)
+        scope.cost = scope.joint_cost = 0
+
+        def found(tree: ast.expr, read: Callable[[Expression, Scope], Json]) -> Json:
+            try:
+                scope.settle()
+            except CostError:
+                return None
+            value = read(Expression(compiler, tree), scope)
+            return None if value is UNKNOWN else value
 
         def shown(tree: ast.expr) -> dict[str, Json]:
-            value = self._part(tree).value(scope)
-            return {
-                "text": self._source.segment(tree),
-                "value": None if value is UNKNOWN else value,
-            }
+            return {"text": self._source.segment(tree), "value": found(tree, Expression.value)}
 
         return [
             shown(clause)
             | {
-                "holds": self._part(clause).truth(scope),
+                "holds": found(clause, Expression.truth),
                 "parts": [shown(side) for side in _sides(clause)],
             }
             for clause in _operands(self._tree)
         ]
 
     def _part(self, tree: ast.expr) -> "Expression":
-        return Expression(self._source, tree, self._vocabulary, self.where)
+        """Compiled apart from the whole, so that its `uses` are its own."""
+        return Expression(Compiler(self._source, self._vocabulary, self.where), tree)
 
 
 def compile_expression(text: str, vocabulary: Vocabulary, where: str = "") -> Expression:
     """`where` names its place in the file, for faults. Raises `ExpressionError`."""
     source = Source(text)
-    return Expression(source, source.tree, vocabulary, where)
+    return Expression(Compiler(source, vocabulary, where), source.tree)
 
 
 def _operands(tree: ast.expr) -> Iterator[ast.expr]:

@@ -6,7 +6,7 @@ from datetime import datetime
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from volition_shared.expressions.values import UNKNOWN, FaultError, as_text, describe, finite
+from volition_shared.expressions.values import UNKNOWN, FaultError, describe, finite
 
 
 class Function(NamedTuple):
@@ -15,6 +15,8 @@ class Function(NamedTuple):
     call: Callable[..., Any]
     fewest: int = 1
     most: int = 1
+    of_text: bool = False
+    """It is given its argument as text."""
 
 
 def number(value: Any) -> float:
@@ -58,11 +60,11 @@ FUNCTIONS: dict[str, Function] = {
     "len": Function(_length),
     "abs": Function(lambda value: abs(number(value))),
     "round": Function(_round, 1, 2),
-    "lower": Function(lambda value: as_text(value).lower()),
-    "upper": Function(lambda value: as_text(value).upper()),
+    "lower": Function(str.lower, of_text=True),
+    "upper": Function(str.upper, of_text=True),
     "int": Function(_int),
     "float": Function(_float),
-    "str": Function(as_text),
+    "str": Function(str, of_text=True),
 }
 AGGREGATES = ("sum", "count", "min", "max", "avg", "any", "all")
 OF_NOTHING: dict[str, Any] = {"sum": 0, "count": 0, "any": False, "all": True}

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from volition_shared.expressions.nodes import Node, entities
 from volition_shared.expressions.references import subject_of
-from volition_shared.expressions.scope import Evaluate, Scope, Tally
-from volition_shared.expressions.values import FAULTS, UNKNOWN, FaultError, as_text, describe
+from volition_shared.expressions.scope import LONG, Evaluate, Scope, Tally, contained
+from volition_shared.expressions.values import UNKNOWN, FaultError, abridged, as_text, describe
 from volition_shared.expressions.vocabulary import BUILT_IN_NAMES
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def members(compiler: Compiler, tree: Loop) -> Node:
             clauses.append(_Clause(variable, _items(source), _all_true(tests)))
             uses |= source.uses | tested
         element = compiler.compile(tree.elt)
-    value = _contained(element.still())
+    value = contained(element.still())
     # A longer body costs more each time round, so that the cost limit bounds the time taken.
     weight = 1 + sum(1 for _ in ast.walk(tree)) // 8
 
@@ -102,25 +102,20 @@ def tally(compiler: Compiler, function: str, tree: ast.expr) -> tuple[Tally, Eva
                 return None
     if len(ties) > 1 or not value.uses <= own:
         return None
-    theirs, ours = (_as_group(side) for side in ties[0]) if ties else (None, None)
-    passes, member = _all_true(tests), _contained(value.still())
-    return Tally(label, place, function, kind, own.pop(), theirs, passes, member), ours or _no_group
+    theirs = contained(_as_group(ties[0][0])) if ties else None
+    ours = _as_group(ties[0][1]) if ties else _no_group
+    passes, member = _all_true(tests), _as_member(value)
+    return Tally(label, place, function, kind, own.pop(), theirs, passes, member), ours
 
 
 def _no_group(_: Scope) -> None:
     return None
 
 
-def _contained(evaluate: Evaluate) -> Evaluate:
-    """A fault in one member makes only that member unknown."""
-
-    def contained(scope: Scope) -> Any:
-        try:
-            return evaluate(scope)
-        except FAULTS as error:
-            return scope.fault(error)
-
-    return contained
+def _as_member(node: Node) -> Evaluate:
+    """A tally keeps and compares its members, and needs no more of a list than a fault shows."""
+    evaluate = contained(node.still())
+    return lambda scope: abridged(v) if type(v := evaluate(scope)) in (list, dict) else v
 
 
 @contextmanager
@@ -152,13 +147,13 @@ def _items(source: Node) -> Evaluate:
 
     def subjects(scope: Scope) -> Any:
         keys = items(scope)
-        return [subject_of(kind, key) for key in keys] if isinstance(keys, list) else keys
+        return [subject_of(kind, key, scope) for key in keys] if isinstance(keys, list) else keys
 
     return subjects
 
 
 def _all_true(tests: list[Evaluate]) -> Evaluate:
-    tests = [_contained(test) for test in tests]
+    tests = [contained(test) for test in tests]
     return lambda scope: all((holds := test(scope)) is not UNKNOWN and holds for test in tests)
 
 
@@ -181,10 +176,12 @@ def _tie(compiler: Compiler, test: ast.expr, own: set[str]) -> tuple[Node, Node]
 
 
 def _as_group(side: Node) -> Evaluate:
-    evaluate = _contained(side.still())
+    evaluate = contained(side.still())
 
     def group(scope: Scope) -> Hashable:
         value = evaluate(scope)
-        return (as_text(value),) if isinstance(value, list | dict) else value
+        if type(value) is str and len(value) >= LONG:
+            scope.spend(len(value) // LONG)
+        return (as_text(value, scope.spend),) if isinstance(value, list | dict) else value
 
     return group

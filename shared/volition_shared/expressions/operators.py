@@ -1,12 +1,14 @@
 """Arithmetic, comparison and indexing, with unknown spreading through them."""
 
 import ast
+import math
 import operator
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
-from volition_shared.expressions.scope import Scope
+from volition_shared.expressions.matching import contains, equal, ordered
+from volition_shared.expressions.scope import LONG, Scope
 from volition_shared.expressions.values import (
     LARGEST,
     UNKNOWN,
@@ -38,14 +40,16 @@ COMPARISONS: dict[type[ast.cmpop], tuple[str, Operation]] = {
     ast.NotIn: ("not in", lambda member, whole: member not in whole),
 }
 _NUMBERS = (int, float, bool)
+_NESTED = (list, dict)
+_SIZED = (str, list, dict)
 
 
 def calculate(sign: str, operation: Operation, left: Any, right: Any, scope: Scope) -> Any:
     if type(left) in _NUMBERS and type(right) in _NUMBERS:
         if right == 0 and sign in ("/", "//", "%"):
             raise FaultError("division by zero")
-        if sign == "**" and (abs(right) > 1024 or (left < 0 and right != int(right))):
-            return finite(_real_power(left, right))
+        if sign == "**":
+            return finite(_power(left, right))
         return finite(operation(left, right))
     if left is UNKNOWN or right is UNKNOWN or left is None or right is None:
         return UNKNOWN
@@ -65,7 +69,11 @@ def calculate(sign: str, operation: Operation, left: Any, right: Any, scope: Sco
     raise FaultError(f"cannot work out {describe(left)} {sign} {describe(right)}")
 
 
-def _real_power(base: float, exponent: float) -> float:
+def _power(base: Any, exponent: Any) -> Any:
+    if abs(exponent) <= 1024 and (base >= 0 or exponent == int(exponent)):
+        # Whole numbers are exact, so one of a million bits would be worked out and then refused.
+        whole = type(base) is int and type(exponent) is int and exponent > 0
+        return math.inf if whole and (base.bit_length() - 1) * exponent > 1024 else base**exponent
     result = float(base) ** exponent
     if isinstance(result, complex):
         raise FaultError("a negative number has no such root")
@@ -88,15 +96,39 @@ def compare(sign: str, operation: Operation, left: Any, right: Any, scope: Scope
         return UNKNOWN
     if sign not in ("==", "!=") and (right is None or (left is None and "in" not in sign)):
         return UNKNOWN
-    if isinstance(right, str | list | dict):
+    if isinstance(right, _SIZED) and len(right) >= 16:
         scope.spend(len(right) // 16)
     try:
-        result = operation(*((left, right) if "in" in sign else comparable(left, right, scope)))
+        if type(right) in _NESTED and (
+            type(left) in _NESTED or (type(left) is str and len(left) >= LONG)
+        ):
+            result = _compare_large(sign, operation, left, right, scope)
+        elif "in" in sign:
+            result = operation(left, right)
+        else:
+            result = operation(*comparable(left, right, scope))
     except TypeError:
         raise FaultError(f"cannot compare {describe(left)} {sign} {describe(right)}") from None
     if "in" in sign and isinstance(right, list) and result == (sign != "in") and UNKNOWN in right:
         return UNKNOWN
     return result
+
+
+def _compare_large(sign: str, operation: Operation, left: Any, right: Any, scope: Scope) -> Any:
+    if type(left) is list and len(left) < 8:
+        for each in left:
+            if type(each) in _NESTED or (type(each) is str and len(each) >= LONG):
+                break
+        else:
+            return operation(left, right)  # A few plain members cost what one does.
+    if sign in ("==", "!="):
+        return equal(left, right, scope) == (sign == "==")
+    if "in" not in sign:
+        return ordered(operation, left, right, scope)
+    if type(right) is list:
+        return contains(right, left, scope) == (sign == "in")
+    scope.spend(len(left) // LONG)
+    return operation(left, right)
 
 
 def member(whole: Any, key: Any) -> Any:
@@ -117,5 +149,7 @@ def part(whole: Any, start: Any, stop: Any, scope: Scope) -> Any:
         return UNKNOWN
     if not isinstance(whole, list | str):
         raise FaultError(f"cannot slice {describe(whole)}")
+    if type(start) is str or type(stop) is str:
+        scope.spend(sum(len(end) for end in (start, stop) if type(end) is str) // 16)
     scope.spend(len(whole) // 16)
     return whole[None if start is None else int(start) : None if stop is None else int(stop)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from volition_shared.expressions.nodes import OUTSIDE, BeliefPlace, Node, entities
 from volition_shared.expressions.operators import member
-from volition_shared.expressions.scope import Evaluate, Scope
+from volition_shared.expressions.scope import LONG, Evaluate, Scope
 from volition_shared.expressions.values import UNKNOWN, as_text, as_time, key_of, kind_of
 from volition_shared.expressions.vocabulary import ANY_KIND, BUILT_IN_NAMES
 from volition_shared.problems import unknown_name
@@ -40,7 +40,7 @@ def name(compiler: Compiler, tree: ast.Name) -> Node:
         literal = _LITERALS[word]
         return Node(lambda _: literal)
     if word == "params":
-        return Node(lambda scope: dict(scope.params), path=(word,))
+        return Node(_params, path=(word,))
     if word in vocabulary.names:
         compiler.uses.paths.add((word,))
         node = Node(lambda scope: scope.names.get(word, UNKNOWN), _OUTSIDE, path=(word,))
@@ -59,12 +59,21 @@ def name(compiler: Compiler, tree: ast.Name) -> Node:
     raise compiler.source.error(tree, unknown_name("name", word, valid))
 
 
+def _params(scope: Scope) -> Any:
+    scope.spend(len(scope.params) // 16)
+    return dict(scope.params)
+
+
 def entity(subject: Evaluate, kind: str | None, uses: frozenset[str]) -> Node:
     """As a value, an entity is its key."""
 
     def key(scope: Scope) -> Any:
         found = subject(scope)
-        return UNKNOWN if found is UNKNOWN else key_of(found) or UNKNOWN
+        if found is UNKNOWN:
+            return UNKNOWN
+        if len(found) >= LONG:
+            scope.spend(len(found) // LONG)
+        return key_of(found) or UNKNOWN
 
     return Node(key, uses, entity=subject, kind=kind)
 
@@ -74,12 +83,23 @@ def item(compiler: Compiler, tree: ast.Subscript) -> Node:
         return field(compiler, tree, tree.value, tree.slice.value)
     owner, index = compiler.compile(tree.value), compiler.compile(tree.slice)
     whole, key = owner.still(), index.still()
-    node = Node(lambda scope: member(whole(scope), key(scope)), owner.uses | index.uses)
-    return _keyed(node, owner.keys_of)
+
+    def evaluate(scope: Scope) -> Any:
+        found, at = whole(scope), key(scope)
+        if type(at) is str and len(at) >= LONG:
+            scope.spend(len(at) // LONG)
+        return member(found, at)
+
+    return _keyed(Node(evaluate, owner.uses | index.uses), owner.keys_of)
 
 
-def subject_of(kind: str, key: Any) -> Any:
-    return UNKNOWN if key is UNKNOWN or key is None else f"{kind}:{as_text(key)}"
+def subject_of(kind: str, key: Any, scope: Scope) -> Any:
+    if key is UNKNOWN or key is None:
+        return UNKNOWN
+    text = key if type(key) is str else as_text(key, scope.spend)
+    if len(text) >= LONG:
+        scope.spend(len(text) // 16)
+    return f"{kind}:{text}"
 
 
 def _keyed(node: Node, kind: str | None) -> Node:
@@ -87,7 +107,7 @@ def _keyed(node: Node, kind: str | None) -> Node:
     if kind is None:
         return node
     key = node.evaluate
-    return replace(node, entity=lambda scope: subject_of(kind, key(scope)), kind=kind)
+    return replace(node, entity=lambda scope: subject_of(kind, key(scope), scope), kind=kind)
 
 
 def field(compiler: Compiler, tree: ast.expr, owner: ast.expr, word: str) -> Node:

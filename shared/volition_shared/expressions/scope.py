@@ -9,11 +9,16 @@ from volition_contracts.limits import EXPRESSION_COST
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.events import Belief, Reading
 from volition_shared.clock import MILLISECOND
-from volition_shared.expressions.values import UNKNOWN, CostError
+from volition_shared.expressions.values import FAULTS, UNKNOWN, CostError
 
 Evaluate: TypeAlias = Callable[["Scope"], Any]
 Dependency: TypeAlias = tuple[Any, Hashable]
 """A subject and predicate; a kind and `None` for its entities; or a `Tally` and a group."""
+
+LONG = 256
+"""Text is copied, hashed or matched with its like at this many characters to an operation."""
+_JOINT_COST = 2 * EXPRESSION_COST
+_LONGEST_CAUSE = 1_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -58,6 +63,7 @@ class Scope:
     __slots__ = (
         "cost",
         "faults",
+        "joint_cost",
         "kind",
         "locals",
         "names",
@@ -90,6 +96,8 @@ class Scope:
         self.tallies = tallies
         self.locals: dict[str, Any] = {}
         self.cost = 0
+        self.joint_cost = 0
+        """Of all the expressions of one template, or of one explanation."""
         self.place = ("", "")
         """Where the expression being evaluated stands in the file, and its text."""
         self.reads: list[Dependency] = []
@@ -109,12 +117,49 @@ class Scope:
     def spend(self, cost: int) -> None:
         self.cost += cost
         if self.cost > EXPRESSION_COST:
+            self.cost = EXPRESSION_COST
             raise CostError(f"it is past the limit of {EXPRESSION_COST:,} operations")
 
+    def count(self, cost: int) -> None:
+        """For work that follows an evaluation, which it is too late to refuse."""
+        self.cost += cost
+
+    def settle(self, cost: int = 0) -> None:
+        """Add what the last expression spent, and `cost`, to the joint cost."""
+        self.joint_cost += self.cost + cost
+        self.cost = 0
+        if self.joint_cost > _JOINT_COST:
+            raise CostError(f"together they are past the limit of {_JOINT_COST:,} operations")
+
     def fault(self, error: Exception) -> Any:
-        """Note the first fault of each expression, and give the unknown that it counts as."""
-        where, text = self.place
-        if all(where != noted for noted, _ in self.faults or ()):
-            cause = "a number is too large" if isinstance(error, OverflowError) else str(error)
-            self.faults = [*(self.faults or ()), (where, f"`{text}`: {cause}")]
+        """Note the first fault of each expression, and give the unknown that it counts as.
+
+        The limit of operations is noted in place of any fault before it.
+        """
+        (where, text), faults = self.place, self.faults or []
+        cause = "a number is too large" if isinstance(error, OverflowError) else str(error)
+        cause = cause[:_LONGEST_CAUSE]
+        self.cost += len(cause) // 2 + len(faults) // 4
+        if isinstance(error, CostError):
+            faults = [fault for fault in faults if fault[0] != where]
+        if all(where != noted for noted, _ in faults):
+            self.faults = [*faults, (where, f"`{text}`: {cause}")]
         return UNKNOWN
+
+    def recover(self, error: Exception) -> Any:
+        """A fault after which the evaluation goes on, if it has operations left."""
+        self.fault(error)
+        self.spend(0)
+        return UNKNOWN
+
+
+def contained(evaluate: Evaluate) -> Evaluate:
+    """A fault in this part makes only this part unknown."""
+
+    def attempt(scope: Scope) -> Any:
+        try:
+            return evaluate(scope)
+        except FAULTS as error:
+            return scope.recover(error)
+
+    return attempt

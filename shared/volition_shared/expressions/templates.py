@@ -6,12 +6,20 @@ from typing import Any, TypeAlias
 
 from pydantic_core import to_json
 
+from volition_contracts.limits import EXPRESSION_CHARACTERS
 from volition_contracts.names import Json
 from volition_shared.expressions.compiler import Uses
 from volition_shared.expressions.expression import Expression, compile_expression
-from volition_shared.expressions.scope import Scope
+from volition_shared.expressions.scope import LONG, Scope
 from volition_shared.expressions.syntax import ExpressionError
-from volition_shared.expressions.values import LARGEST, UNKNOWN, FaultError, as_json, as_text
+from volition_shared.expressions.values import (
+    LARGEST,
+    UNKNOWN,
+    CostError,
+    FaultError,
+    as_json,
+    as_text,
+)
 from volition_shared.expressions.vocabulary import Vocabulary
 
 Escape: TypeAlias = Callable[[str], str]
@@ -56,6 +64,15 @@ class Template:
         """
         if self.whole is not None:
             return self.whole.value(scope)
+        scope.cost = scope.joint_cost = 0
+        try:
+            return self._fill(scope, escape, strict)
+        except CostError as error:
+            return self._refuse(scope, error)
+
+    def _fill(self, scope: Scope, escape: Escape | None, strict: bool) -> Json:
+        if self.whole is not None:
+            return self.whole.value(scope)
         if self.parts:
             return self._text(scope, escape, strict)
         if self._items is None:
@@ -63,11 +80,15 @@ class Template:
         items = self._items.values() if isinstance(self._items, dict) else self._items
         values, size = [], 0
         for item in items:
-            values.append(value := item.render(scope, escape, strict=strict))
+            values.append(value := item._fill(scope, escape, strict))
+            length = 0
             if isinstance(value, str | list | dict):
-                size += len(value if isinstance(value, str) else to_json(value))
-                if size > LARGEST:
-                    return self._too_large(scope)
+                length = len(value if isinstance(value, str) else to_json(value))
+            if scope.cost or length >= LONG:
+                scope.settle(length // LONG)
+            size += length
+            if size > LARGEST:
+                return self._too_large(scope)
         if strict and any(value is UNKNOWN for value in values):
             return UNKNOWN
         values = [None if value is UNKNOWN else value for value in values]
@@ -85,14 +106,21 @@ class Template:
             if strict and (value is UNKNOWN or value is None or value == ""):
                 return UNKNOWN
             pieces.append(escape(as_text(value)) if escape else as_text(value))
-            size += len(pieces[-1])
+            length = len(pieces[-1])
+            if scope.cost or length >= LONG:
+                scope.settle(length // 16)
+            size += length
             if size > LARGEST:
                 return self._too_large(scope)
         return "".join(pieces)
 
     def _too_large(self, scope: Scope) -> Any:
+        error = FaultError(f"the result is past the limit of {LARGEST:,} characters")
+        return self._refuse(scope, error)
+
+    def _refuse(self, scope: Scope, error: Exception) -> Any:
         scope.place = (self._where, "{{ … }}")
-        return scope.fault(FaultError(f"the result is past the limit of {LARGEST:,} characters"))
+        return scope.fault(error)
 
 
 def compile_template(value: Json, vocabulary: Vocabulary, where: str = "") -> Template:
@@ -124,9 +152,12 @@ def _split(text: str, vocabulary: Vocabulary, where: str) -> list[str | Expressi
 
 
 def _closing(text: str, start: int) -> int:
-    depth = 0
-    for token in _TOKEN.finditer(text, start + 2):
+    depth, end = 0, start + EXPRESSION_CHARACTERS + 4
+    for token in _TOKEN.finditer(text, start + 2, end):
         if depth <= 0 and text.startswith("}}", token.start()):
             return token.start()
         depth += {"{": 1, "}": -1}.get(token[0], 0)
+    if text.find("}}", end - 1) >= 0:
+        limit = f"the limit of {EXPRESSION_CHARACTERS:,} characters"
+        raise ExpressionError(f"this {{{{ is not closed with }}}} within {limit}", start)
     raise ExpressionError("this {{ is never closed with }}", start)

@@ -2,15 +2,21 @@
 
 import json
 import math
+from collections.abc import Callable
 from datetime import UTC, date, datetime, tzinfo
 from enum import Enum
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 from volition_contracts.limits import OBSERVATION_BYTES, OBSERVATION_DEPTH
 from volition_contracts.names import Json
 
 LARGEST = 4 * OBSERVATION_BYTES
 """The most characters and members that a value may hold."""
+_SHOWN = 40
+_LONGEST_TIME = 200
+
+Spend: TypeAlias = Callable[[int], None]
+"""Is told how many operations some work took."""
 
 
 class _Unknown(Enum):
@@ -45,13 +51,37 @@ def key_of(subject: str) -> str:
 def describe(value: Any) -> str:
     """A value in a few words, for a fault's message."""
     names = {str: "the text", bool: "the bool", list: "the list", dict: "the mapping"}
-    text = repr(value) if isinstance(value, str) else as_text(value)
-    shown = text if len(text) <= 40 else f"{text[:37]}..."
+    start = abridged(value)
+    text = repr(start) if isinstance(start, str) else as_text(start)
+    shown = text if len(text) <= _SHOWN else f"{text[: _SHOWN - 3]}..."
     return f"{names[type(value)]} {shown}" if type(value) in names else shown
 
 
+def abridged(value: Any) -> Any:
+    """As much of a value as `describe` shows, however large the rest is."""
+    room = _SHOWN + 1
+
+    def cut(item: Any) -> Any:
+        nonlocal room
+        room -= 1
+        if isinstance(item, str):
+            room -= len(item)
+            return item[: _SHOWN + 1]
+        if not isinstance(item, list | dict):
+            return item
+        kept: list[Any] = []
+        for member in item:
+            if room < 0:
+                break
+            room -= 2 if kept else 0
+            kept.append(cut(member) if isinstance(item, list) else (cut(member), cut(item[member])))
+        return kept if isinstance(item, list) else dict(kept)
+
+    return cut(value)
+
+
 def as_time(value: Any, zone: tzinfo = UTC) -> datetime:
-    if isinstance(value, str):
+    if isinstance(value, str) and len(value) <= _LONGEST_TIME:
         try:
             value = datetime.fromisoformat(value)
         except ValueError:
@@ -61,25 +91,28 @@ def as_time(value: Any, zone: tzinfo = UTC) -> datetime:
     return value if value.tzinfo else value.replace(tzinfo=zone).astimezone(UTC)
 
 
-def as_text(value: Any) -> str:
+def as_text(value: Any, spend: Spend | None = None) -> str:
     if isinstance(value, str):
         return value
     if value is UNKNOWN or value is None:
         return "unknown"
     if isinstance(value, float):
         return f"{value:.15g}"
-    plain = as_json(value)
+    plain = as_json(value, spend)
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 
-def as_json(value: Any) -> Json:
+def as_json(value: Any, spend: Spend | None = None) -> Json:
     """A copy that JSON can hold: times become text, and unknown members become null."""
     if type(value) is str and len(value) < LARGEST and value.isascii():
         return value
-    room = LARGEST
+    if type(value) is float or type(value) is int:
+        return finite(value)
+    room, members = LARGEST, 0
 
     def copy(item: Any, depth: int) -> Json:
-        nonlocal room
+        nonlocal room, members
+        members += 1
         room -= len(item) + 1 if isinstance(item, str) else 1
         if room < 0 or depth > 2 * OBSERVATION_DEPTH:
             raise FaultError(f"the result is past the limit of {LARGEST:,} characters, or too deep")
@@ -88,6 +121,8 @@ def as_json(value: Any) -> Json:
         if isinstance(item, str):
             return item if item.isascii() else item.encode(errors="replace").decode()
         if isinstance(item, int | float):
+            if isinstance(item, int) and item.bit_length() > 64:
+                room -= item.bit_length() // 4
             return finite(item)
         if isinstance(item, datetime):
             return as_time(item).astimezone(UTC).isoformat().replace("+00:00", "Z")
@@ -99,7 +134,11 @@ def as_json(value: Any) -> Json:
             return {as_text(copy(k, depth + 1)): copy(v, depth + 1) for k, v in item.items()}
         raise FaultError(f"a {type(item).__name__} is not a value that JSON can hold")
 
-    return copy(value, 0)
+    try:
+        return copy(value, 0)
+    finally:
+        if spend is not None:
+            spend(members // 2 + (LARGEST - max(room, 0)) // 64)
 
 
 def finite(number: float) -> float:
