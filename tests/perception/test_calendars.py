@@ -1,9 +1,12 @@
+import calendar as stdlib_calendar
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from volition_shared.calendars import read_calendar
+from volition_shared.calendars import read_calendar, recurrence
 from volition_shared.conversion import read_time
+
+SIXTY = ",".join(map(str, range(60)))
 
 
 def event(*lines, uid="1"):
@@ -115,6 +118,18 @@ def test_two_calendars_may_mean_different_things_by_one_zones_name():
         ([], "no DTSTART"),
         (["DTSTART:20260105T090000Z", "RRULE:FREQ=SECONDLY"], "more often than hourly"),
         (["DTSTART:20260105T090000Z", "RRULE:FREQ=DAILY;INTERVAL=0"], "INTERVAL"),
+        *(
+            (["DTSTART:20260105T090000Z", f"RRULE:FREQ={rule}"], words)
+            for rule, words in [
+                ("YEARLY;BYMONTH=2;BYMONTHDAY=30", "no date was found"),
+                ("DAILY;BYMONTH=2;BYMONTHDAY=30", "no date was found"),
+                ("DAILY;INTERVAL=7;BYDAY=TU;COUNT=1", "no date was found"),
+                ("HOURLY;BYSETPOS=2", "no date was found"),
+                ("MINUTELY;BYMONTH=2;BYMONTHDAY=30", "more often than hourly"),
+                ("secondly;BYMONTH=2;BYMONTHDAY=30", "more often than hourly"),
+                (f"DAILY;COUNT=1;BYMINUTE={SIXTY};BYSECOND={SIXTY}", "1,440 times a day"),
+            ]
+        ),
     ],
 )
 def test_an_event_that_cannot_be_read_is_named_and_spoils_no_other(lines, words):
@@ -123,6 +138,50 @@ def test_an_event_that_cannot_be_read_is_named_and_spoils_no_other(lines, words)
     assert starts(agenda) == ["01-06T09:00"]
     assert "'Bad'" in agenda.problems[0]
     assert words in agenda.problems[0]
+
+
+def test_a_rare_rule_is_followed_only_to_the_end_of_the_period(monkeypatch):
+    days, monthrange = [], stdlib_calendar.monthrange
+    monkeypatch.setattr(
+        stdlib_calendar, "monthrange", lambda *month: days.append(month) or monthrange(*month)
+    )
+    rare = event("DTSTART:20160229T090000Z", "RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=29;BYDAY=MO")
+    leap = event("DTSTART:20160301T090000Z", "RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=29", uid="2")
+    agenda = read_calendar(calendar(rare, leap), read_time("2020-01-01"), read_time("2021-01-01"))
+    assert (starts(agenda), agenda.problems) == (["02-29T09:00"], [])
+    assert max(days) < (2023, 1)
+
+
+def test_costly_rules_share_a_limit_that_leaves_enough_for_usual_ones(monkeypatch):
+    monkeypatch.setattr(recurrence, "_EVENT_WORK", 100_000)
+    monkeypatch.setattr(recurrence, "_CALENDAR_WORK", 200_000)
+    old = [event("DTSTART:19000101T090000Z", "RRULE:FREQ=HOURLY", uid=n) for n in range(4)]
+    usual = event("DTSTART:20200106T090000Z", "RRULE:FREQ=WEEKLY", uid="usual")
+    agenda = read_calendar(calendar(*old, usual), read_time("2026-01-01"), read_time("2026-01-08"))
+    assert starts(agenda) == ["01-05T09:00"]
+    assert all("takes too long to follow" in problem for problem in agenda.problems)
+    assert ["other rules" in problem for problem in agenda.problems] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("rules", "usable"),
+    [
+        (["YEARLY;BYMONTH=3;BYDAY=-1SU"], True),
+        (["MONTHLY;INTERVAL=12;BYDAY=-1SU;UNTIL=20300101T000000Z"], True),
+        (["YEARLY;BYMONTH=2;BYMONTHDAY=30"], False),
+        (["YEARLY;BYDAY=MO,TU"], False),
+        (["SECONDLY;COUNT=5"], False),
+        (["YEARLY;COUNT=1"] * 201, False),
+    ],
+)
+def test_a_zone_is_used_only_if_its_rules_are_few_and_yearly(rules, usable):
+    part = "BEGIN:{0}\nDTSTART:00010301T020000\nTZOFFSETFROM:+0100\nTZOFFSETTO:+0100\n{1}END:{0}\n"
+    summer = part.format("DAYLIGHT", "".join(f"RRULE:FREQ={rule}\n" for rule in rules))
+    zone = f"BEGIN:VTIMEZONE\nTZID:Mine\n{part.format('STANDARD', '')}{summer}END:VTIMEZONE"
+    mine, other = event("DTSTART;TZID=Mine:20260105T090000"), event("DTSTART:20260106", uid="2")
+    agenda = read_calendar(calendar(zone, mine, other))
+    assert starts(agenda) == ["01-05T08:00"] * usable + ["01-06T00:00"]
+    assert ["usable rules" in problem for problem in agenda.problems] == [True] * (not usable)
 
 
 def test_a_calendar_that_is_cut_short_is_refused():

@@ -8,11 +8,11 @@ from datetime import UTC, date, datetime, time, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import recurring_ical_events
 from icalendar import Calendar, Component, vDDDTypes
 
 from volition_contracts.names import Json, Micros
 from volition_shared.byte_order import narrowed
+from volition_shared.calendars.recurrence import Allowance, occurrences_between
 from volition_shared.calendars.zones import UNKNOWN, settle_zones
 from volition_shared.clock import DAY, to_datetime, to_iso, to_micros
 
@@ -48,10 +48,10 @@ def read_calendar(
     known = [begin for begin in begins if begin is not None] or [0]
     start = min(known) - DAY if start is None else start
     end = max(known) + 366 * DAY if end is None else end
-    agenda = Agenda()
+    agenda, allowance = Agenda(), Allowance()
     for uid, events in series.items():
         try:
-            agenda.occurrences += _expand(uid, events, (start, end), zone, home)
+            agenda.occurrences += _expand(uid, events, (start, end), zone, home, allowance)
         except Exception as error:  # The libraries raise many kinds; one event spoils no other.
             name = _text(events[0], "SUMMARY") or uid
             agenda.problems.append(f"the event {name[:80]!r} cannot be read: {str(error)[:200]}")
@@ -103,18 +103,17 @@ def _expand(
     period: tuple[Micros, Micros],
     zone: tzinfo,
     home: tzinfo | None,
+    allowance: Allowance,
 ) -> list[dict[str, Json]]:
     master = next((event for event in events if "RECURRENCE-ID" not in event), events[0])
-    calendar = Calendar()
     for event in events:
         _check(event)
         event["UID"] = uid
         _match_whole_days(event, master)
-        calendar.add_component(event)
     # The library tests overlap, and places whole days itself: ask widely, then choose.
     wide = to_datetime(period[0] - 2 * DAY), to_datetime(period[1] + 2 * DAY)
     found = []
-    for event in recurring_ical_events.of(calendar).between(*wide):
+    for event in occurrences_between(events, *wide, allowance):
         first, last = event["DTSTART"].dt, event["DTEND"].dt
         all_day = not isinstance(first, datetime)
         local = zone if all_day else home or zone
@@ -138,17 +137,13 @@ def _expand(
 
 def _check(event: Component) -> None:
     if UNKNOWN in event:
-        raise ValueError(f"its time zone {_text(event, UNKNOWN)!r} is neither known nor defined")
+        name = _text(event, UNKNOWN)
+        raise ValueError(f"its time zone {name!r} is neither known nor defined by usable rules")
     for name, problem in event.errors:
         if name in _TIMING:
             raise ValueError(f"{name}: {problem}")
     if "DTSTART" not in event:
         raise ValueError("it has no DTSTART")
-    for rule in _all(event, "RRULE"):
-        if {"SECONDLY", "MINUTELY"} & set(rule.get("FREQ", ())):
-            raise ValueError("it recurs more often than hourly")
-        if any(interval < 1 for interval in rule.get("INTERVAL", ())):
-            raise ValueError("its INTERVAL is less than 1")
 
 
 def _match_whole_days(event: Component, master: Component) -> None:

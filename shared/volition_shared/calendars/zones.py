@@ -6,11 +6,14 @@ zones the same name, so one calendar would otherwise shift another's times.
 
 import hashlib
 import re
-from datetime import datetime, timedelta
-from functools import cache
+from datetime import UTC, datetime, timedelta
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from icalendar import Component
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
+
+from volition_shared.calendars.recurrence import Allowance, occurrences_between
 
 _DEFINITION = re.compile(r"^BEGIN:VTIMEZONE\n.*?^END:VTIMEZONE\n", re.M | re.S | re.I)
 _NAME = re.compile(r"^TZID[^:\n]*:(.*)$", re.M | re.I)
@@ -19,6 +22,10 @@ _USE = re.compile(
     r'"?([^"\n]+?)"?((?:;[A-Z-]+=[^:;\n]+)*:\d{8}[^"\n]*)"?$',
     re.M | re.I,
 )
+_RULE = re.compile(r"^(?:RRULE|EXRULE)\b(.*)$", re.M | re.I)
+_START = re.compile(r"^DTSTART\b.*:(\d{8})", re.M | re.I)
+_SEVERAL_TIMES = re.compile(r"BY(?:HOUR|MINUTE|SECOND)=[^;=]*,")
+_MOST_RULES = 200
 _DISPLAYED = re.compile(r"\((?:UTC|GMT)(?:([+-])(\d\d)[:.](\d\d))?\) ?(.*)")
 UNKNOWN = "X-UNKNOWN-ZONE"
 """The property that marks an event whose zone could not be found."""
@@ -27,11 +34,14 @@ UNKNOWN = "X-UNKNOWN-ZONE"
 def settle_zones(text: str) -> str:
     """`text` is unfolded, with plain line ends."""
     custom: dict[str, str] = {}
-    definitions = []
+    definitions, rules = [], 0
     for definition in _DEFINITION.findall(text):
         named = _NAME.search(definition)
         name = re.sub(r"\\(.)", r"\1", named[1]).strip('" ') if named else ""
-        if name and _standard(name) is None:
+        if not name or _standard(name) is not None:
+            continue
+        rules += (own := len(_RULE.findall(definition)))
+        if (rules <= _MOST_RULES or not own) and _changes_yearly(definition):
             custom[name] = f"Custom-{hashlib.sha256(definition.encode()).hexdigest()[:16]}"
             definitions.append(_NAME.sub(f"TZID:{custom[name]}", definition))
 
@@ -43,6 +53,33 @@ def settle_zones(text: str) -> str:
 
     head, _, rest = _USE.sub(rename, _DEFINITION.sub("", text)).partition("\n")
     return f"{head}\n{''.join(definitions)}{rest}"
+
+
+def _changes_yearly(definition: str) -> bool:
+    """The parser follows a zone's rules without a limit, so one with any other kind is not used."""
+    return all(
+        _is_yearly(start, rule.upper().rpartition(":")[2])
+        for part in re.split(r"^BEGIN:(?:STANDARD|DAYLIGHT)$", definition, flags=re.M | re.I)
+        for rule in _RULE.findall(part)
+        for start in _START.findall(part) or [""]
+    )
+
+
+@lru_cache(maxsize=_MOST_RULES)
+def _is_yearly(start: str, rule: str) -> bool:
+    parts = [part for part in rule.split(";") if part and not part.startswith(("UNTIL=", "COUNT="))]
+    frequencies = [part for part in parts if part.startswith("FREQ=")]
+    if frequencies not in (["FREQ=YEARLY"], ["FREQ=MONTHLY"]) or _SEVERAL_TIMES.search(rule):
+        return False
+    try:
+        # Dates repeat every 400 years, and a zone may begin in the year 1.
+        first = datetime(2000 + int(start[:4]) % 400, int(start[4:6]), int(start[6:]), tzinfo=UTC)
+        lines = f"UID:zone\nDTSTART:{first:%Y%m%d}T000000Z\nRRULE:{';'.join(parts)}"
+        event = Component.from_ical(f"BEGIN:VEVENT\n{lines}\nEND:VEVENT\n")
+        found = occurrences_between([event], first, first + timedelta(days=366), Allowance())
+    except Exception:  # The libraries raise many kinds.
+        return False
+    return not event.errors and len(found) <= 4
 
 
 @cache
