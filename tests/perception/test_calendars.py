@@ -189,6 +189,26 @@ def test_a_calendar_that_is_cut_short_is_refused():
         read_calendar(calendar(event("DTSTART:20260105T090000Z"))[:-20])
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (calendar() + b"\nBEGIN:VCALENDAR" * 200_000, "not a whole calendar"),
+        (calendar(*["BEGIN:VTIMEZONE"] * 200_000), "VTIMEZONE has no END"),
+    ],
+    ids=["VCALENDAR", "VTIMEZONE"],
+)
+def test_a_part_that_never_ends_is_refused_without_a_search_from_each_beginning(content, message):
+    with pytest.raises(ValueError, match=message):
+        read_calendar(content)
+
+
+def test_a_huge_zone_name_spoils_only_its_own_event():
+    huge = event(f"DTSTART;TZID={'a/' * 200_000}:20260105T090000")
+    agenda = read_calendar(calendar(huge, event("DTSTART:20260106", uid="2")))
+    assert starts(agenda) == ["01-06T00:00"]
+    assert ["its time zone" in problem for problem in agenda.problems] == [True]
+
+
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
 def test_a_calendar_saved_in_a_wide_encoding_is_read(encoding):
     event = "BEGIN:VEVENT\nUID:a\nSUMMARY:Café\nDTSTART:20260105T100000Z\nEND:VEVENT\n"

@@ -174,6 +174,7 @@ def test_a_fault_in_one_member_or_operand_leaves_the_rest():
         ("age(host.cpu) > 5m", "minutes(15)", 16),
         ("age(1)", "needs a belief", 4),
         ("window(host.cpu, host.cpu)", "only numbers and `params`", 17),
+        ("[window(host.cpu, days) for days in [1]]", "only numbers and `params`", 18),
         ("twice(1, 2)", "too many positional arguments", 0),
         ("__import__('os')", "unknown function", 0),
         ("data.__class__", "not part of the language", 0),

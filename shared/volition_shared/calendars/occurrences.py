@@ -16,6 +16,7 @@ from volition_shared.calendars.recurrence import Allowance, occurrences_between
 from volition_shared.calendars.zones import UNKNOWN, settle_zones
 from volition_shared.clock import DAY, to_datetime, to_iso, to_micros
 
+_CALENDAR = re.compile(r"^BEGIN:VCALENDAR\n.*?^END:VCALENDAR\n", re.M | re.S | re.I)
 _MOST_OCCURRENCES = 100_000
 _TEXT_LENGTH = 16_000
 _MOST_ATTENDEES = 300
@@ -69,13 +70,20 @@ def _parse(content: bytes) -> list[Component]:
     except UnicodeDecodeError:
         text = content.decode("cp1252", "replace")
     text = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
-    calendars = re.findall(r"^BEGIN:VCALENDAR\n.*?^END:VCALENDAR\n", text, re.M | re.S | re.I)
-    if not calendars:
+    if not (_closed("VCALENDAR", text) and (calendars := _CALENDAR.findall(text))):
         raise ValueError("this is not a whole calendar, from BEGIN:VCALENDAR to END:VCALENDAR")
+    if not all(_closed("VTIMEZONE", it) for it in calendars):
+        raise ValueError("the calendar cannot be read: a VTIMEZONE has no END")
     try:
         return [Calendar.from_ical(settle_zones(it).encode()) for it in calendars]
     except Exception as error:
         raise ValueError(f"the calendar cannot be read: {str(error)[:200]}") from None
+
+
+def _closed(kind: str, text: str) -> bool:
+    """Or the search for an END would go through all the rest from each BEGIN."""
+    marks = re.findall(rf"^(BEGIN|END):{kind}$", text, re.M | re.I)
+    return not marks or marks[-1].upper() == "END"
 
 
 def _home_zone(calendar: Component) -> ZoneInfo | None:

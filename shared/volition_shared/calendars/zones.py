@@ -16,10 +16,12 @@ from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 from volition_shared.calendars.recurrence import Allowance, occurrences_between
 
 _DEFINITION = re.compile(r"^BEGIN:VTIMEZONE\n.*?^END:VTIMEZONE\n", re.M | re.S | re.I)
+_LONGEST_NAME = 255
+"""The searches in a name take the square of its length."""
 _NAME = re.compile(r"^TZID[^:\n]*:(.*)$", re.M | re.I)
 _USE = re.compile(
-    r"^((?:DTSTART|DTEND|EXDATE|RDATE|RECURRENCE-ID)(?:;[^:;\n]+)*?;TZID=)"
-    r'"?([^"\n]+?)"?((?:;[A-Z-]+=[^:;\n]+)*:\d{8}[^"\n]*)"?$',
+    r"^((?:DTSTART|DTEND|EXDATE|RDATE|RECURRENCE-ID)(?:;[^:;\n]+){0,8}?;TZID=)"
+    r'"?([^"\n]+?)"?((?:;[A-Z-]+=[^:;\n]+){0,8}:\d{8}[^"\n]*)"?',
     re.M | re.I,
 )
 _RULE = re.compile(r"^(?:RRULE|EXRULE)\b(.*)$", re.M | re.I)
@@ -38,7 +40,7 @@ def settle_zones(text: str) -> str:
     for definition in _DEFINITION.findall(text):
         named = _NAME.search(definition)
         name = re.sub(r"\\(.)", r"\1", named[1]).strip('" ') if named else ""
-        if not name or _standard(name) is not None:
+        if not 0 < len(name) <= _LONGEST_NAME or _standard(name) is not None:
             continue
         rules += (own := len(_RULE.findall(definition)))
         if (rules <= _MOST_RULES or not own) and _changes_yearly(definition):
@@ -46,7 +48,7 @@ def settle_zones(text: str) -> str:
             definitions.append(_NAME.sub(f"TZID:{custom[name]}", definition))
 
     def rename(use: re.Match[str]) -> str:
-        name = use[2].strip()
+        name = use[2].strip()[:_LONGEST_NAME]
         if known := _standard(name) or custom.get(name) or _displayed(name):
             return f"{use[1]}{known}{use[3]}"
         return f"{use[1]}UTC{use[3]}\n{UNKNOWN}:{name}"

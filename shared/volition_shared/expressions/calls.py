@@ -175,9 +175,10 @@ def _confidence(compiler: Compiler, tree: ast.Call) -> Node:
 def _window(compiler: Compiler, tree: ast.Call) -> Node:
     place, uses = _place(compiler, tree)
     spans = [tree.args[1], tree.keywords[0].value if tree.keywords else ast.Constant(0)]
+    fixed = {"params", *FUNCTIONS} - compiler.variables.keys()
     for span in spans:
         for word in ast.walk(span):
-            if isinstance(word, ast.Name) and word.id not in ("params", *FUNCTIONS):
+            if isinstance(word, ast.Name) and word.id not in fixed:
                 raise compiler.source.error(
                     word, "a window's length and offset may read only numbers and `params`"
                 )
