@@ -12,6 +12,8 @@ from volition.runtime import start
 from volition_services.gateway import tenancy
 from volition_shared.store.protocol import SavedDocument, SavedRegister
 
+pytestmark = pytest.mark.servers
+
 SHARING = Agent.from_dict(KEEPER | {"learning": {"share": True}})
 FRONT = ["perception", "belief", "gateway"]
 

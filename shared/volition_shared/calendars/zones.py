@@ -21,7 +21,7 @@ _LONGEST_NAME = 255
 _NAME = re.compile(r"^TZID[^:\n]*:(.*)$", re.M | re.I)
 _USE = re.compile(
     r"^((?:DTSTART|DTEND|EXDATE|RDATE|RECURRENCE-ID)(?:;[^:;\n]+){0,8}?;TZID=)"
-    r'"?([^"\n]+?)"?((?:;[A-Z-]+=[^:;\n]+){0,8}:\d{8}[^"\n]*)"?',
+    r'"?([^"\n]+?)"?((?:;[A-Z-]++=[^:;\n]++){0,8}+:\d{8}[^"\n]*)"?',
     re.M | re.I,
 )
 _RULE = re.compile(r"^(?:RRULE|EXRULE)\b(.*)$", re.M | re.I)
