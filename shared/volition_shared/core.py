@@ -68,10 +68,6 @@ class Output:
     jobs: list[Job] = field(default_factory=list)
     """New ones."""
 
-    def drop_jobs(self, address: tuple[str, str]) -> None:
-        """Of an agent that is being removed."""
-        self.jobs = [job for job in self.jobs if (job.tenant, job.agent) != address]
-
 
 @dataclass(slots=True)
 class Changes:

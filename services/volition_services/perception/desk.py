@@ -141,7 +141,6 @@ class Desk:
         address = agent.tenant, agent.name
         del self.agents[address]
         self._latest.pop(address, None)
-        self.output.drop_jobs(address)
         if self._recording:
             self._removed.append(address)
             self._touched = {key: None for key in self._touched if key[0] is not agent}

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from volition_shared.bus import subjects
 from volition_shared.bus.protocol import Message
-from volition_shared.core import Core, IntakeCore, Question, RingCore, UnanswerableError
+from volition_shared.core import Core, IntakeCore, Job, Question, RingCore, UnanswerableError
 from volition_shared.host import log as journal
 from volition_shared.host.alarm import Alarm
 from volition_shared.host.encoding import decode_as, encode
@@ -166,12 +166,20 @@ class Tenure:
             step.committed(fed.count, site.now() - fed.earliest, output.decisions)
             await owner.jobs.forget(entry.changes.removed)
             await self._outlet.publish(entry)
-            owner.jobs.start(output.jobs, owner.wanted, next(iter(fed.traces), None))
+            jobs = self._surviving(output.jobs, entry.changes.removed)
+            owner.jobs.start(jobs, owner.wanted, next(iter(fed.traces), None))
         self.steps += 1
         self._writer.add(entry, size, site.now() - fed.earliest)
         self._alarm.set(core.next_due(), cursor.clock)
         if self._writer.full:
             await self._writer.flush()
+
+    def _surviving(self, jobs: list[Job], removed: list[tuple[str, str]]) -> list[Job]:
+        """One step may start an agent's job, remove the agent, and deploy a namesake."""
+        if not removed:
+            return jobs
+        still_open = {job.id for job in self.core.open_jobs()}
+        return [it for it in jobs if it.id in still_open or (it.tenant, it.agent) not in removed]
 
     async def _answer(self, text: bytes) -> bytes:
         try:

@@ -120,6 +120,5 @@ class Partition(Generic[M]):
         self.minds.pop(key, None)
         self.agenda.set(key, None)
         self._changed.pop(key, None)
-        self.output.drop_jobs(key)
         if self.programs.recording:
             self._removed.append(key)
