@@ -8,7 +8,8 @@ INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 COMPILE := $(BIN)/python -m compileall -q contracts shared services volition
 COMPOSE ?= docker compose
 AGENT ?= example.yaml
-WORKERS ?= 2
+# Tests often wait for servers, so three keep two cores busy.
+WORKERS ?= 3
 # In CI a test fails for lack of its program. Elsewhere the large and rarely needed ones are skipped.
 PROGRAMS ?= nats-server mongod $(if $(filter true 1,$(CI)),mailpit docker-compose llama-server)
 
