@@ -132,6 +132,9 @@ async def test_it_survives_the_loss_of_the_nats_node_that_leads_the_intake(stack
             await send_surely(runtime, 4, 5, 6)
             await assert_all_done(runtime, 6)
             await until(lambda: ready(runtime))
+        survivor = next(node for node in cluster.nodes if node.running)
+        heard = [it for it in await published(survivor.url, stack.prefix) if it["agent"] == "a"]
+        assert len({it["id"] for it in heard}) == 18
 
 
 async def test_it_survives_the_election_of_a_new_mongodb_primary(stack, tmp_path):

@@ -1,4 +1,4 @@
-"""Two months of the real services and their own upkeep, on a clock that the test puts forward."""
+"""Ninety days of the real services and their own upkeep, on a clock that the test puts forward."""
 
 import asyncio
 import sqlite3
@@ -63,8 +63,8 @@ FLEET = {
     "llm": {"budget": {"calls": 100}},
     "learning": {"share": True},
 }
-SETTLED, LAST = 3, 4
-"""Rounds. In the first few, what expires has yet to balance what is new."""
+SETTLED, LAST = 3, 6
+"""Rounds, 15 days apart. In the first few, what expires has yet to balance what is new."""
 
 
 def rows(settings):
