@@ -141,6 +141,8 @@ async def test_it_survives_the_election_of_a_new_mongodb_primary(stack, tmp_path
     with MongoReplicaSet(tmp_path) as members:
         async with relaying(on(stack, mongo_url=members.url)) as runtime:
             primary = members.primary()
+            concern = runtime.site.store._db["journal"].write_concern
+            assert concern.document == {"w": "majority", "j": True}
             await send_surely(runtime, 1, 2, 3)
             await abouts(runtime, "goal.activated", 1)
             await send_surely(runtime, 4, 5, 6)

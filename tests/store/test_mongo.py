@@ -129,7 +129,7 @@ async def test_committing_entries_is_one_journalled_command(store, database):
     database.command("profile", 2)
     assert await store.append([SavedEntry(lane, 2, b"") for lane in lanes]) == 2
     [sent] = database.system.profile.find({"appName": "volition"})
-    assert sent["command"]["writeConcern"] == {"w": "majority", "j": True}
+    assert sent["command"]["writeConcern"] == {"w": 1, "j": True}
 
 
 async def test_a_snapshot_reads_effects_before_causes_and_takes_any_lane(store):

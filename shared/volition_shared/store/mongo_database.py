@@ -13,6 +13,7 @@ from typing import Any, Self, TypeAlias
 import bson
 from bson.raw_bson import RawBSONDocument
 from motor.motor_asyncio import AsyncIOMotorClient, AsyncIOMotorCollection
+from pymongo import WriteConcern
 from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
 
 from volition_contracts.names import Json, Micros
@@ -82,6 +83,7 @@ class Database:
             raise StoreRefusedError(f"cannot use the MongoDB URL or database: {reason}") from None
         try:
             with answering():
+                await database._choose_write_concern()
                 await database._migrate(up_to)
         except BaseException as error:
             await database.close()
@@ -90,6 +92,12 @@ class Database:
                 raise StoreRefusedError(f"{error} Check the user and password.") from None
             raise
         return database
+
+    async def _choose_write_concern(self) -> None:
+        """Asked for a majority, a lone MongoDB 8.3 starts to sync its journal but does not wait."""
+        server = await self._client.admin.command("hello")
+        if "setName" not in server and server.get("msg") != "isdbgrid":
+            self._database = self._database.with_options(write_concern=WriteConcern(w=1, j=True))
 
     async def _migrate(self, up_to: int | None) -> None:
         found = await self["format"].find_one({"_id": "format"}) or {"version": 0}
