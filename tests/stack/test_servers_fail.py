@@ -1,6 +1,7 @@
 """NATS and MongoDB go away, come back older, and elect new leaders."""
 
 import asyncio
+import json
 import shutil
 import subprocess
 
@@ -133,8 +134,12 @@ async def test_it_survives_the_loss_of_the_nats_node_that_leads_the_intake(stack
             await assert_all_done(runtime, 6)
             await until(lambda: ready(runtime))
         survivor = next(node for node in cluster.nodes if node.running)
-        heard = [it for it in await published(survivor.url, stack.prefix) if it["agent"] == "a"]
-        assert len({it["id"] for it in heard}) == 18
+        async with plain_client(survivor.url) as client:
+            # By sequence, since a new consumer may be placed on the node that is gone.
+            stream, name = client.jetstream(timeout=30), f"{stack.prefix}_decisions"
+            last = (await stream.stream_info(name)).state.last_seq
+            heard = [json.loads((await stream.get_msg(name, n + 1)).data) for n in range(last)]
+        assert len({it["id"] for it in heard if it["agent"] == "a"}) == 18
 
 
 async def test_it_survives_the_election_of_a_new_mongodb_primary(stack, tmp_path):
