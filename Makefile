@@ -49,7 +49,7 @@ lint: $(VENV)/.development ## check style, types and imports
 chaos: $(VENV)/.development servers ## run the long fault test
 	$(BIN)/python -m tests.system.chaos $(ARGS)
 
-bench: PROGRAMS += temporal
+bench: PROGRAMS += temporal restate-server
 bench: $(VENV)/.development servers ## measure throughput and delay
 	$(BIN)/python -m benchmarks $(ARGS)
 

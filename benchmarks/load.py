@@ -9,7 +9,7 @@ import nats
 from nats.aio.msg import Msg
 
 from benchmarks.systems import PREFIX
-from benchmarks.workload import DECISIONS, NAMES, ONE_IN, Reading, readings
+from benchmarks.workload import DECISIONS, NAMES, ONE_IN, Reading, readings, routine_lists
 from volition import Client
 
 PATIENCE = 600
@@ -64,6 +64,25 @@ async def over_nats(url: str, count: int, rate: float | None = None) -> tuple[fl
     await tally.complete()
     await connection.close()
     return count / (tally.ended - began), [tally.acted[host] - sent[host] for host in sent]
+
+
+async def in_lists(url: str, count: int, size: int) -> float:
+    """Routine readings a second. Each agent's last breaches, to show that it is through."""
+    connection, tally = await nats.connect(url), Tally(len(NAMES) * ONE_IN)
+
+    async def hear(message: Msg) -> None:
+        decision = json.loads(message.data)
+        tally.add(decision["type"], decision["agent"], decision["subject"])
+
+    await connection.subscribe(f"{PREFIX}.decision.>", cb=hear)
+    await connection.flush()
+    given = [(agent, json.dumps(items).encode()) for agent, items in routine_lists(count, size)]
+    began = time.perf_counter()
+    for agent, payload in given:
+        await connection.publish(f"{PREFIX}.obs.default.{agent}", payload)
+    await tally.complete()
+    await connection.close()
+    return count / (tally.ended - began)
 
 
 async def over_http(url: str, count: int, batch: int) -> float:

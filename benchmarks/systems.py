@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from tests.support.servers import (
     MongoServer,
     NatsServer,
     Server,
+    free_port,
+    node_library,
     program,
     wait_until,
 )
@@ -43,6 +46,27 @@ class TemporalServer(Server):
         return [program("temporal"), "server", "start-dev", "--headless", *where, *store]
 
 
+class RestateServer(Server):
+    """With its defaults, under which it syncs its log."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.addresses = [f"{LOOPBACK}:{port}" for port in (self.port, free_port(), free_port())]
+        """Of its ingress, of its admin API, and for the service that it is to call."""
+        self.environment = {
+            "RESTATE_INGRESS__BIND_ADDRESS": self.addresses[0],
+            "RESTATE_ADMIN__BIND_ADDRESS": self.addresses[1],
+            "RESTATE_BIND_ADDRESS": f"{LOOPBACK}:{free_port()}",
+            "RESTATE_DISABLE_TELEMETRY": "true",
+            "RESTATE_LOG_FILTER": "warn",
+        }
+
+    def command(self) -> list[str]:
+        fetched = node_library("restate-server").parent
+        [server] = fetched.glob("@restatedev/restate-server-*/bin/restate-server")
+        return [str(server), "--base-dir", str(self.folder)]
+
+
 def install_peers() -> None:
     wanted, installed = REPOSITORY / "benchmarks/peers/requirements.txt", PEERS / "requirements.txt"
     if not installed.exists() or installed.read_text() != wanted.read_text():
@@ -64,17 +88,21 @@ def agent_files(folder: Path) -> list[Path]:
 
 
 def stored(mongo_url: str, collection: str) -> int:
+    """As plain documents, or in blocks."""
     with MongoClient(mongo_url) as client:
-        return client.volition[collection].estimated_document_count()
+        blocks = client.volition[f"{collection}_blocks"].find({}, {"count": 1})
+        plain = client.volition[collection].estimated_document_count()
+        return plain + sum(block["count"] for block in blocks)
 
 
 @contextmanager
-def running(system: str, width: int = 1) -> Iterator[Running]:
+def running(system: str, width: int = 1, python: str = sys.executable) -> Iterator[Running]:
     """`stack`, `services`, `embedded`, or a module of `peers` with its width."""
+    volition = partial(Volition, python=python)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="volition-bench-")))
         if system == "embedded":
-            process = Volition("run", *agent_files(folder), "--data", folder / "data")
+            process = volition("run", *agent_files(folder), "--data", folder / "data")
             yield Running("", stack.enter_context(process).wait_ready().url)
             return
         nats = stack.enter_context(NatsServer(folder / "nats"))
@@ -83,18 +111,20 @@ def running(system: str, width: int = 1) -> Iterator[Running]:
             mongo_url = stack.enter_context(MongoServer(folder / "mongo")).url
         if system in ("stack", "services"):
             servers, env = ("--nats", nats.url, "--mongo", mongo_url), {"VOLITION_PREFIX": PREFIX}
-            whole = stack.enter_context(Volition("run", *agent_files(folder), *servers, env=env))
+            whole = stack.enter_context(volition("run", *agent_files(folder), *servers, env=env))
             whole.wait_ready()
             if system == "services":
                 wait_until(lambda: stored(mongo_url, "learning_heads") >= 3 * len(NAMES), "deploys")
                 whole.stop()
                 for name in RING:
-                    stack.enter_context(Volition("serve", name, *servers, env=env)).wait_ready()
+                    stack.enter_context(volition("serve", name, *servers, env=env)).wait_ready()
             yield Running(nats.url, mongo_url=mongo_url)
             return
         more: list[object] = [width]
         if system == "with_temporal":
             more += [f"{LOOPBACK}:{stack.enter_context(TemporalServer(folder / 'temporal')).port}"]
+        if system == "with_restate":
+            more += stack.enter_context(RestateServer(folder / "restate")).addresses
         peer = stack.enter_context(start_peer(system, nats.url, PREFIX, mongo_url, folder, *more))
         stack.callback(peer.kill)
         if not any(line.strip() == "ready" for line in peer.stdout or ()):

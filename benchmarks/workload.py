@@ -50,6 +50,18 @@ def readings(count: int) -> Iterator[Reading]:
         yield Reading(*host, round(value, 2), breaches)
 
 
+def routine_lists(count: int, size: int) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    """Each with its agent. Only an agent's very last reading is a breach."""
+    dice, rounds = random.Random(1), count // size // AGENTS
+    for number in range(rounds):
+        for agent in NAMES:
+            values = [round(dice.uniform(0, 89), 2) for _ in range(size)]
+            values[-1] = LIMIT + 1 if number == rounds - 1 else values[-1]
+            hosts = (f"host:h{place % HOSTS}" for place in range(number * size, 2**62))
+            pairs = zip(hosts, values, strict=False)
+            yield agent, [Reading(agent, *pair, False).observation for pair in pairs]
+
+
 def fact_of(payload: bytes) -> tuple[str, float]:
     (fact,) = json.loads(payload)["facts"]
     return fact["subject"], fact["value"]

@@ -5,7 +5,7 @@
 It needs nothing but Python, and no root. It tries the system's packages, then conda-forge if a
 client for that is installed, then the makers' own release. `nats-server-current` is a second
 nats-server, beside the system's, which may be years old. `oidc-provider` and `axe-core` are
-JavaScript libraries, and come through npm.
+JavaScript libraries, and come through npm, as `restate-server` does.
 """
 
 import hashlib
@@ -33,7 +33,8 @@ CONDA_PACKAGES = {
     "postgres": "postgresql",
 }
 # Version 9 of oidc-provider needs Node.js 22.
-NPM_VERSIONS = {"oidc-provider": "8.8.1", "axe-core": "4.14.1"}
+NPM_VERSIONS = {"oidc-provider": "8.8.1", "axe-core": "4.14.1", "restate-server": "1.8.1"}
+NPM_SCOPES = {"restate-server": "@restatedev/"}
 
 
 class NotFetchedError(Exception):
@@ -149,7 +150,7 @@ WAYS: dict[str, list[Callable[[str, Path], Path]]] = {
 
 def fetch_library(name: str) -> list[str]:
     """Into `.servers/NAME/node_modules`. Gives why it failed, or nothing."""
-    package = f"{name}@{NPM_VERSIONS[name]}"
+    package = f"{name}@npm:{NPM_SCOPES.get(name, '')}{name}@{NPM_VERSIONS[name]}"
     try:
         _run("npm", "install", "--prefix", str(FOLDER / name), "--ignore-scripts", package)
     except (NotFetchedError, OSError) as error:

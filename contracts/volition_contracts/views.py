@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from volition_contracts.decision import BeliefUsed, Decision, PassedOver
 from volition_contracts.names import ActionState, Category, Json, Trust, ValueType
 from volition_contracts.requests import Scope
+from volition_contracts.usage import ImportProgress
 
 ItemT = TypeVar("ItemT")
 
@@ -84,6 +85,9 @@ class AgentDetail(AgentDefinition):
     goals: dict[str, int]
     """Live ones, by status."""
     intentions: dict[str, int]
+    importing: ImportProgress | None = None
+    deferred: dict[str, int] = Field(default_factory=dict)
+    """By service, how many inputs wait because the agent has had its share of that service."""
 
 
 class Done(View):

@@ -48,8 +48,9 @@ class Saboteur:
                 del mind.fire
 
         def receiving(core, agent, body):
-            receive(core, agent, body)
+            again = receive(core, agent, body)
             self._in_perception(core._state, agent, named(body), [body])
+            return again
 
         def polling(state, agent, key):
             poll(state, agent, key)

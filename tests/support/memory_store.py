@@ -71,13 +71,13 @@ class MemoryStore:
         writes: Sequence[Write],
         logs: Sequence[Write],
         removed: Sequence[tuple[str, str, str]],
-    ) -> None:
+    ) -> bool:
         number = checkpoint.number
         if self._checkpoints.get(lane, checkpoint).number > number:
-            return
+            return False
         for collection, tenant, agent in removed:
             for id_, row in list(self._scan(collection, tenant, agent)):
-                if row.number < number:
+                if row.number < number and row.lane == lane:
                     del self._rows[collection][id_]
         for (collection, *place), doc in {write[:4]: write.doc for write in writes}.items():
             rows, id_ = self._rows[collection], make_id(*place)
@@ -92,12 +92,18 @@ class MemoryStore:
                 row = _Row(lane, number, True, pack(doc))
                 self._rows[collection].setdefault(make_id(tenant, agent, key), row)
         self._checkpoints[lane] = checkpoint
+        return True
 
-    async def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[Write]:
+    async def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[list[Write]]:
         for collection in collections:
             for id_, row in list(self._rows[collection].items()):
                 if row.lane == lane:
-                    yield Write(collection, *split_id(id_), unpack(row.doc))
+                    yield [Write(collection, *split_id(id_), unpack(row.doc))]
+
+    async def rewrite(self, write: Write) -> None:
+        rows, id_ = self._rows[write.collection], make_id(*write[1:4])
+        if id_ in rows:
+            rows[id_] = rows[id_]._replace(doc=pack(write.doc))
 
     async def get(self, collection: str, tenant: str, agent: str, key: str) -> Write | None:
         row = self._rows[collection].get(make_id(tenant, agent, key))
@@ -151,8 +157,9 @@ class MemoryStore:
         rows = self._scan(collection, tenant, agent)
         return dict(Counter(unpack(row.doc.get(field)) if field else None for _, row in rows))
 
-    async def tenants(self) -> list[str]:
-        firsts = {id_.partition(" ")[0]: id_ for rows in self._rows.values() for id_ in rows}
+    async def tenants(self, collection: str | None = None) -> list[str]:
+        held = [self._rows[collection]] if collection else self._rows.values()
+        firsts = {id_.partition(" ")[0]: id_ for rows in held for id_ in rows}
         return sorted(split_id(id_)[0] for id_ in firsts.values())
 
     async def expire(self, collection: str, tenant: str, agent: str, keys: Sequence[str]) -> None:

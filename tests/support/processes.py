@@ -21,7 +21,10 @@ class Volition:
     It runs in a folder of its own. Every method blocks.
     """
 
-    def __init__(self, *arguments: object, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, *arguments: object, env: Mapping[str, str] | None = None, python: str = sys.executable
+    ) -> None:
+        self._python = python
         self.arguments = [str(argument) for argument in arguments]
         self.env = dict(env or {})
         listens = self.arguments[0] == "run" or "gateway" in self.arguments
@@ -54,7 +57,7 @@ class Volition:
         self._began = len(self.log)
         with self._log.open("ab") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-c", "from volition.cli import main; main()", *self.arguments],
+                [self._python, "-c", "from volition.cli import main; main()", *self.arguments],
                 env=os.environ | self.env,
                 cwd=self._folder.name,
                 stdin=subprocess.DEVNULL,

@@ -12,7 +12,8 @@ SECTIONS = {
     "Set rules for all agents": "policy list halt",
     "Answer": "approvals approve reject answer resolve",
     "Look": "tail beliefs history goals intentions plans promises recall why why-not",
-    "Look after": "audit dead-letters export keys backup restore start-over rewind",
+    "Look after": "audit dead-letters export keys usage",
+    "Work on the store": "backup restore repartition start-over rewind",
 }
 
 

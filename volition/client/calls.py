@@ -26,6 +26,7 @@ from volition_contracts.observation import Observation
 from volition_contracts.overview import EntityRow, EntityView, Overview
 from volition_contracts.policy import MemberView, PolicyView
 from volition_contracts.requests import Scope
+from volition_contracts.usage import Usage
 
 if TYPE_CHECKING:
     from volition.agent import Agent
@@ -253,6 +254,10 @@ class Client:
 
     async def agent(self, agent: str) -> views.AgentDetail:
         return await self._get(views.AgentDetail, route("agents", agent))
+
+    async def usage(self, agent: str) -> Usage:
+        """What it holds in the store, and how fast that grows."""
+        return await self._get(Usage, _of(agent, "usage"))
 
     async def pause(self, agent: str) -> views.Done:
         return await self._post(views.Done, _of(agent, "pause"), self._signed())

@@ -150,7 +150,7 @@ class _NoPort:
     async def submit(self, letters: Sequence[Letter]) -> None:
         raise UnavailableError("no system is running")
 
-    async def check_room(self, tenant: str) -> None:
+    async def check_room(self, tenant: str, agent: str) -> None:
         raise UnavailableError("no system is running")
 
     async def ask(self, service: ServiceName, question: Question) -> Json:

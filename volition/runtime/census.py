@@ -28,6 +28,12 @@ def census(replicas: Mapping[str, Replica], now: Micros) -> Iterator[Metric]:
         lanes.add_metric([name, "working"], working)
         lanes.add_metric([name, "loading"], len(replica.partitions) - working)
     yield lanes
+    deferred = GaugeMetricFamily(
+        "volition_deferred_inputs", "Inputs of agents that are behind.", labels=["service"]
+    )
+    for name, replica in replicas.items():
+        deferred.add_metric([name], replica.deferred)
+    yield deferred
     if "belief" in replicas:
         yield from _beliefs(replicas["belief"].cores, now)
     if "goal" in replicas:

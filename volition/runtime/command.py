@@ -141,10 +141,15 @@ def _greeting(runtime: Runtime, services: Sequence[str], deploys: Mapping[str, D
 
 
 def _tune_collector() -> None:
-    """A frame makes thousands of objects that hold no cycles, and scanning them is wasted."""
+    """A frame makes thousands of objects that hold no cycles, and scanning them is wasted.
+
+    Each collection stops every agent, so the young ones are kept small and the full one rare. For
+    the same reason a thread, such as one that reads a file, soon gives the interpreter back.
+    """
+    sys.setswitchinterval(0.001)
     gc.collect()
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(50_000, 1, 1_000)
 
 
 def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop] | None:

@@ -8,12 +8,11 @@ from volition.cli.terminal import FAILED, stopping_on
 from volition.runtime.system import wall_clock
 from volition_shared.base.clock import SECOND, spell
 from volition_shared.base.settings import Settings
-from volition_shared.bus.nats import streams
+from volition_shared.bus.nats import routing, streams
 from volition_shared.bus.nats.jetstream import connected_once
 from volition_shared.host.cluster import pairing
 from volition_shared.host.journal.context import OUTAGES
-from volition_shared.host.journal.lanes import PERCEPTION
-from volition_shared.host.journal.log import committed
+from volition_shared.host.journal.log import furthest
 from volition_shared.host.worker import rewinding
 from volition_shared.store.opening import open_store, place_of
 from volition_shared.store.protocol import StoreRefusedError
@@ -38,7 +37,8 @@ async def start_over(settings: Settings) -> str:
         stack.push_async_callback(store.close)
         connection = await stack.enter_async_context(connected_once(settings, "volition"))
         last, held = await streams.end_of_intake(connection, settings.prefix)
-        await pairing.start_over(store, settings, last)
+        layout = pairing.layout_for(settings, routes=routing.can_route(connection))
+        await pairing.start_over(store, settings, layout, last)
     return (
         f"Database {settings.database} starts with no agents, and skips the {held:,} messages "
         f"that the intake under {settings.prefix} holds. Start Volition, and deploy them."
@@ -51,14 +51,14 @@ async def rewind(settings: Settings) -> str:
         raise StoreRefusedError(f"there is no store in {place}; give --data or --mongo")
     store = await open_store(settings, exclusive=False)
     try:
-        wrong = (await committed(store, PERCEPTION)).clock
+        wrong = (await furthest(store)).clock
         if not rewinding.is_ahead(wrong, wall_clock()):
             return f"The clock of {place} is not ahead of this machine's, so it stays as it is."
         by = spell((wrong - wall_clock()) // SECOND * SECOND)
         await rewinding.request(store, wrong)
         with suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE):
-                while (await committed(store, PERCEPTION)).clock >= wrong:
+                while (await furthest(store)).clock >= wrong:
                     await asyncio.sleep(0.2)
                 return f"The clock of {place} is set back by {by}."
     finally:

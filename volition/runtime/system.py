@@ -31,8 +31,8 @@ from volition_shared.host.cluster.upkeep import keep_up
 from volition_shared.host.journal import fault_points
 from volition_shared.host.journal.commits import Commits
 from volition_shared.host.journal.context import HostContext, retry
-from volition_shared.host.journal.lanes import PERCEPTION, fix_partitions, lanes_of
-from volition_shared.host.journal.log import committed
+from volition_shared.host.journal.lanes import PERCEPTION, Layout, fix_layout
+from volition_shared.host.journal.log import furthest
 from volition_shared.host.worker import rewinding
 from volition_shared.kernel.protocol import RING, Core
 from volition_shared.language.program.cache import Programs
@@ -107,7 +107,7 @@ class Runtime:
         self._stack.push_async_callback(end)
 
     async def _connect(
-        self, name: str, now: Callable[[], Micros], reach: fault_points.Reach
+        self, name: str, now: Callable[[], Micros], reach: fault_points.Reach, shortcuts: bool
     ) -> None:
         settings = self.settings
         try:
@@ -117,29 +117,29 @@ class Runtime:
         self._stack.push_async_callback(store.close)
         bus = await self._bus(name, store, now)
         asked = "partitions" in settings.model_fields_set
-        fix = partial(fix_partitions, store, settings.partitions, asked=asked)
-        partitions = await retry(fix, "open the store")
+        fix = partial(fix_layout, store, Layout(settings.partitions), asked=asked)
+        layout = await retry(fix, "open the store")
         self._stage = "starting"
         commits = Commits(store)
         self._stack.push_async_callback(commits.close)
-        programs = Programs(settings)
+        programs = Programs(settings, shortcuts=shortcuts)
         self.host = HostContext(
             store,
             bus,
-            partitions,
+            layout,
             now,
             commits,
             reach,
             Cipher(settings),
             programs=programs,
-            rewinders=_rewinder,
+            rewinders=rewinder,
         )
         port = HostPort(self.host, settings, self._own_faults)
         self.context = JobContext(settings, store, programs, port, now, callables=self._callables)
 
     async def _bus(self, name: str, store: Store, now: Callable[[], Micros]) -> Bus:
         if not self.settings.nats_url:
-            return await LocalBus.open(store, now, (await committed(store, PERCEPTION)).position)
+            return await LocalBus.open(store, now, (await furthest(store)).position)
         from volition_shared.bus.nats.jetstream import NatsBus
 
         try:
@@ -154,8 +154,11 @@ class Runtime:
                 await self._pause()
             return await bus.used()
 
+        def wanted() -> Layout:
+            return pairing.layout_for(self.settings, routes=bus.connected.is_set() and bus.routes)
+
         try:
-            await retry(partial(pairing.pair, store, self.settings, used), "open the store")
+            await retry(partial(pairing.pair, store, self.settings, used, wanted), "open the store")
         except StoreRefusedError as error:
             raise StartError(str(error)) from None
         self._spawn(pairing.watch(store, self.settings))
@@ -179,12 +182,10 @@ class Runtime:
             self._spawn(replica.run())
         self._spawn(rewinding.watch(self.host))
         if perception := self.replicas.get(PERCEPTION.service):
-            self._spawn(
-                keep_up(self.host, self.settings.retention, lambda: bool(perception.partitions))
-            )
+            self._spawn(keep_up(self.host, self.settings, lambda: 0 in perception.partitions))
 
     def _leases(self, service: str) -> Leases:
-        count = len(lanes_of(service, self.host.partitions))
+        count = len(self.host.layout.lanes_of(service))
         if not self.settings.mongo_url:
             return Sole(count)
         return Shared(
@@ -235,6 +236,7 @@ async def start(
     now: Callable[[], Micros] | None = None,
     reach: fault_points.Reach | None = None,
     callables: Callables | None = None,
+    shortcuts: bool = True,
 ) -> AsyncIterator[Runtime]:
     """Run these services until the block ends. It begins once they, and `deploys`, are ready.
 
@@ -253,7 +255,7 @@ async def start(
             server = serving(runtime.front, settings.host, settings.port, as_guest=bool(callables))
             await web.enter_async_context(server)
         name = f"volition {' '.join(names)}"
-        await runtime._connect(name, now or wall_clock, reach or _reach(settings))
+        await runtime._connect(name, now or wall_clock, reach or _reach(settings), shortcuts)
         if http and GATEWAY in names:
             await runtime._check_binding()
         await runtime._host([_service(each) for each in services if each != GATEWAY])
@@ -277,7 +279,7 @@ def _service(service: str | Service[Core]) -> Service[Core]:
     return found
 
 
-def _rewinder(service: str) -> Rewinder:
+def rewinder(service: str) -> Rewinder:
     found: Rewinder = import_module(f"volition_services.{service}.rewinding").rewind
     return found
 

@@ -11,6 +11,7 @@ import uvicorn
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from volition.runtime.http_protocol import Protocol
 from volition_shared.telemetry import metrics
 
 
@@ -87,7 +88,7 @@ async def serving(
     config = (_GuestConfig if as_guest else uvicorn.Config)(
         front,
         interface="asgi3",
-        http="h11",  # httptools, where it is installed, would take headers of any length.
+        http=Protocol,
         lifespan="off",
         ws="none",
         log_config=None,

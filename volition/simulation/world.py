@@ -28,7 +28,7 @@ from volition_services.perception.core.dispatch import PerceptionCore
 from volition_shared.base.clock import to_datetime, to_micros
 from volition_shared.base.confidence import confidence_at
 from volition_shared.kernel.mind import Partition
-from volition_shared.kernel.protocol import RING, Core, Job, Output, Question, ServiceName
+from volition_shared.kernel.protocol import RING, WITHHELD, Core, Job, Output, Question, ServiceName
 from volition_shared.language.expressions.values import as_json
 from volition_shared.language.program.cache import Programs
 from volition_shared.language.program.policy import text_of
@@ -142,6 +142,8 @@ class World:
 
     def ask(self, service: ServiceName, topic: str, agent: str, **details: Json) -> Json:
         """Raises `UnanswerableError`."""
+        if service in ("goal", "intention") and (subject := details.get("subject")):
+            details[WITHHELD] = self.ask("belief", WITHHELD, agent, subject=subject)
         return self.core(service).answer(Question(topic, self.tenant, agent, self.now, details))
 
     def post(self, agent: str, body: Body, delay: Micros = 0) -> None:

@@ -95,6 +95,14 @@ class Belief:
 
 
 @dataclass(slots=True)
+class Refresh:
+    """Beliefs whose changes were withheld, as they stood before this moment. They cause nothing."""
+
+    beliefs: list[Belief]
+    kind: Literal["refresh"] = "refresh"
+
+
+@dataclass(slots=True)
 class Reading:
     """One reading of a belief that some `window` reads."""
 
@@ -217,6 +225,7 @@ ServiceEvent: TypeAlias = (
     Observed
     | Scheduled
     | Belief
+    | Refresh
     | Reading
     | Entity
     | Trail

@@ -31,6 +31,16 @@ class Moment:
     """Names its input, alike each time that is taken in. If it is empty, the time does."""
 
 
+@dataclass(slots=True)
+class Idle:
+    """Nothing was waiting behind a frame, in the intake or at any service that it has passed."""
+
+    heard: int
+    """The number of the last feedback that perception had from this partition's intentions."""
+    governed: list[str]
+    """The tenants whose actions may need a clearance."""
+
+
 class Frame(BaseModel):
     """Whatever moments were waiting for one partition, in order."""
 
@@ -44,3 +54,6 @@ class Frame(BaseModel):
     moments: list[Moment]
     traces: list[str] = Field(default_factory=list)
     """W3C trace parents of the sampled inputs that it carries."""
+    behind: list[tuple[str, str, Micros]] = Field(default_factory=list)
+    """Tenants and agents whose input is still being worked on, each with its own `clock`."""
+    idle: Idle | None = None

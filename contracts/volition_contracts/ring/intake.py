@@ -9,7 +9,7 @@ from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Command
 from volition_contracts.ring.feedback import Feedback
 from volition_contracts.ring.lessons import Lesson
-from volition_contracts.ring.tenant import TenantRequest
+from volition_contracts.ring.tenant import TenantNews, TenantRequest
 
 
 @dataclass(slots=True)
@@ -93,7 +93,7 @@ class Confirm:
     kind: Literal["confirm"] = "confirm"
 
 
-Body: TypeAlias = Observe | Confirm | Command | Feedback | Lesson | TenantRequest
+Body: TypeAlias = Observe | Confirm | Command | Feedback | Lesson | TenantRequest | TenantNews
 
 
 @dataclass(slots=True)

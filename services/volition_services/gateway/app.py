@@ -15,6 +15,7 @@ from volition_services.gateway.errors import ApiError
 from volition_services.gateway.http import monitoring, problems, reference, routes
 from volition_services.gateway.http.access import is_loopback
 from volition_services.gateway.http.crowding import BodyLimiter
+from volition_services.gateway.http.direct import DirectObservations
 from volition_services.gateway.http.edge import Edge
 from volition_services.gateway.tenant import Timeouts
 from volition_shared.service.protocol import JobContext
@@ -60,6 +61,7 @@ def create_app(
     app.state.closing = False
     app.state.previewer = previewer
     app.state.limiter = limiter = BodyLimiter()
+    app.add_middleware(DirectObservations)
     app.add_middleware(Edge, keys=app.state.keys, limiter=limiter, settings=context.settings)
     problems.install(app)
     for name in _ROUTES.split():

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -16,9 +17,10 @@ from volition_contracts.ring.records.audit import AUDIT, WHOLE_TENANT
 from volition_contracts.ring.records.versions import StoredAgent
 from volition_services.gateway.auth.caller import Caller
 from volition_services.gateway.errors import ApiError
+from volition_shared.base.errors import UnavailableError
 from volition_shared.base.problems import unknown_name
 from volition_shared.kernel.mind import load
-from volition_shared.kernel.protocol import Question, ServiceName, Write
+from volition_shared.kernel.protocol import WITHHELD, Question, ServiceName, Write
 from volition_shared.language.program.program import Program
 from volition_shared.service.protocol import JobContext
 
@@ -191,3 +193,12 @@ class Deployed:
     async def ask(self, service: ServiceName, topic: str, **details: Json) -> Json:
         question = Question(topic, self.tenant.name, self.name, self.tenant.system.now(), details)
         return await self.tenant.system.port.ask(service, question)
+
+    async def ask_about(
+        self, subject: str | None, service: ServiceName, topic: str, **details: Json
+    ) -> Json:
+        """With the readings that the belief service has withheld, unless that is away."""
+        with suppress(UnavailableError):
+            if subject:
+                details[WITHHELD] = await self.ask("belief", WITHHELD, subject=subject)
+        return await self.ask(service, topic, subject=subject, **details)

@@ -49,6 +49,8 @@ class Settings(BaseSettings):
     request_rows: int = Field(100_000, ge=1)
     """A request is held in memory whole, also when it is read again after a restart."""
     retention: Period | None = None
+    reading_retention: Period | None = None
+    """In place of `retention`, for observations and for beliefs' history."""
     encryption_key: SecretStr | None = Field(None, min_length=32)
     """For secret results and stored tokens. Of several, separated by commas, the first encrypts."""
     function_timeout: Period = "20s"

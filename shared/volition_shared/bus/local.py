@@ -19,6 +19,7 @@ from volition_shared.bus.protocol import (
     Message,
     Position,
     Responder,
+    Share,
     Stored,
 )
 from volition_shared.store.protocol import Lane, Store, StoreUnavailableError, append_one
@@ -100,7 +101,9 @@ class LocalBus:
             await append_one(self._store, INTAKE, messages[-1].position.sequence, _pack(messages))
 
     @asynccontextmanager
-    async def read(self, after: Position | None) -> AsyncIterator["_Reader"]:
+    async def read(
+        self, after: Position | None, share: Share | None = None
+    ) -> AsyncIterator["_Reader"]:
         reader = _Reader(self._past(after), self._last)
         self._readers.append(reader)
         try:
@@ -115,7 +118,8 @@ class LocalBus:
         handled = after.order if after else 0
         return deque(dropwhile(lambda stored: stored.position.order <= handled, self._messages))
 
-    async def trim(self, handled: Position) -> None:
+    async def trim(self, handled: Position, unless_from: Micros | None = None) -> None:
+        """It has no limits for which deferred input would have to count."""
         while self._messages and self._messages[0].position.order <= handled.order:
             self._messages.popleft()
         async with self._writing:
@@ -155,6 +159,8 @@ class LocalBus:
 
 
 class _Reader:
+    drained = True
+
     def __init__(self, waiting: deque[Stored], head: int) -> None:
         self.head = head
         self._waiting = waiting
@@ -164,8 +170,12 @@ class _Reader:
         self._waiting.append(stored)
         self._arrived.set()
 
-    async def take(self) -> list[Stored]:
-        while not self._waiting:
+    @property
+    def waiting(self) -> bool:
+        return bool(self._waiting)
+
+    async def take(self, *, wait: bool = True) -> list[Stored]:
+        while wait and not self._waiting:
             self._arrived.clear()
             await self._arrived.wait()
         return [self._waiting.popleft() for _ in range(min(len(self._waiting), TAKEN_AT_ONCE))]

@@ -47,6 +47,13 @@ class Stored(NamedTuple):
         return self.position.nanos // 1000
 
 
+class Share(NamedTuple):
+    """A reader that needs only one partition's messages. It may still be given others."""
+
+    partition: int
+    partitions: int
+
+
 class Reader(Protocol):
     """The intake, in order and without gaps, with a bounded buffer."""
 
@@ -54,8 +61,16 @@ class Reader(Protocol):
     def head(self) -> int:
         """The last sequence that was stored when this reader opened."""
 
-    async def take(self) -> list[Stored]:
-        """Whatever is waiting, once something is. Raises `UnavailableError`."""
+    @property
+    def waiting(self) -> bool:
+        """Whether `take` has something at once."""
+
+    @property
+    def drained(self) -> bool:
+        """Whether the intake had nothing more for it when it gave the last message."""
+
+    async def take(self, *, wait: bool = True) -> list[Stored]:
+        """Whatever is waiting; with `wait`, once something is. Raises `UnavailableError`."""
 
 
 Listener: TypeAlias = Callable[[Message], None]
@@ -79,13 +94,15 @@ class Bus(Protocol):
     async def store(self, messages: Sequence[Message]) -> None:
         """Return once the intake, or the stream of decisions, holds them all, in order."""
 
-    def read(self, after: Position | None) -> AbstractAsyncContextManager[Reader]: ...
+    def read(
+        self, after: Position | None, share: Share | None = None
+    ) -> AbstractAsyncContextManager[Reader]: ...
 
     async def waiting(self, after: Position | None) -> int:
         """How many messages the intake holds past a position."""
 
-    async def trim(self, handled: Position) -> None:
-        """The intake need no longer keep what lies before this."""
+    async def trim(self, handled: Position, unless_from: Micros | None = None) -> None:
+        """The intake need no longer keep what lies before this, unless it is from that time on."""
 
     async def throttle_tenants(self, tenants: Callable[[], Awaitable[list[str]]]) -> None:
         """Refuse what a tenant publishes while it has more than its share of the intake."""

@@ -11,6 +11,10 @@ FEEDBACK = "feedback"
 TICK = "tick"
 REWIND = f"{TICK}.rewind"
 """A whole subject: the request to set the clock back to the time at which it was stored."""
+PROBE = f"{TICK}.probe"
+"""Another: it means nothing, and every reader of the intake gets it."""
+PART = "part"
+"""NATS puts this, the number of partitions and a partition before a subject that names an agent."""
 INTAKE = (OBSERVATION, RESULT, OBSERVE, LETTER, FEEDBACK, TICK)
 
 DECISION = "decision"

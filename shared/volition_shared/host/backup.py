@@ -56,24 +56,24 @@ class _Intake:
 
     def __init__(self) -> None:
         self._last: Micros = 0
-        self._cursor = LanePosition()
+        self._cursors: dict[Lane, LanePosition] = {}
 
     def see(self, item: Saved) -> None:
         match item:
             case SavedEntry(lane, number) if lane == INTAKE:
                 self._last = max(self._last, number)
-            case SavedCheckpoint(lane, checkpoint) if lane == PERCEPTION:
-                self._cursor = LanePosition.at(checkpoint)
-            case SavedEntry(lane, number, text) if lane == PERCEPTION:
-                if number > self._cursor.number:
+            case SavedCheckpoint(lane, checkpoint) if lane.service == PERCEPTION.service:
+                self._cursors[lane] = LanePosition.at(checkpoint)
+            case SavedEntry(lane, number, text) if lane.service == PERCEPTION.service:
+                if number > self._cursors.get(lane, LanePosition()).number:
                     entry = Entry.parse(number, text, with_changes=False)
-                    self._cursor = LanePosition.parse(entry.cursor)
+                    self._cursors[lane] = LanePosition.parse(entry.cursor)
 
     @property
     def untaken(self) -> bool:
         """An entry of the intake is numbered by the sequence of its last message."""
-        position = self._cursor.position
-        return self._last > (position.order // 1000 if position else 0)
+        places = (it.position.order // 1000 for it in self._cursors.values() if it.position)
+        return self._last > min(places, default=0)
 
 
 def _as_row(item: Saved) -> list[Json]:

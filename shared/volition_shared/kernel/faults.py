@@ -29,6 +29,11 @@ def backlog_of(service: str) -> str:
     return f"{service}_backlog"
 
 
+def deferred_of(service: str) -> str:
+    """The collection of inputs that wait because their agent has had its share of a lane."""
+    return f"{service}_deferred"
+
+
 def set_aside_of(service: str) -> str:
     """The collection of inputs and timers on which a service has failed."""
     return f"{service}_set_aside"

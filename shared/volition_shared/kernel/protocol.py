@@ -55,6 +55,11 @@ class Question:
     details: dict[str, Json] = field(default_factory=dict)
 
 
+WITHHELD = "withheld"
+"""A topic for the belief service, with a `subject`. A question about that subject to a later
+service has the answer among its `details`, under the same word."""
+
+
 class UnanswerableError(LookupError):
     """A question names an agent, goal or plan that does not exist. The message says which."""
 
@@ -82,11 +87,22 @@ class Output:
         self.letters += other.letters
         self.jobs += other.jobs
 
-    def withdraw(self, address: Address, senders: "Senders") -> None:
+    @property
+    def parts(self) -> list[list[Any]]:
+        return [self.moments, self.decisions, self.letters, self.jobs]
+
+    def withdraw(self, address: Address, senders: "Senders", into: "Output | None" = None) -> None:
         """Take back all that was made for one agent."""
-        parts: list[list[Any]] = [self.moments, self.decisions, self.letters, self.jobs]
-        for part in parts:
+        for place, part in enumerate(self.parts):
+            if into is not None:
+                into.parts[place] += [it for it in part if senders.of(it) == address]
             part[:] = [it for it in part if senders.of(it) != address]
+
+    def put_back(self, address: Address, senders: "Senders", withdrawn: "Output") -> None:
+        """Before what has been made since."""
+        for part, own in zip(self.parts, withdrawn.parts, strict=True):
+            senders.note_all(own, address)
+            part[:0] = own
 
 
 class Senders(dict[int, tuple[object, Address]]):
@@ -94,6 +110,11 @@ class Senders(dict[int, tuple[object, Address]]):
 
     def note(self, item: object, sender: Address) -> None:
         self[id(item)] = item, sender
+
+    def note_all(self, items: Iterable[Any], sender: Address) -> None:
+        for item in items:
+            if (item.tenant, item.agent) != sender:
+                self.note(item, sender)
 
     def of(self, item: Any) -> Address:
         return self[id(item)][1] if id(item) in self else (item.tenant, item.agent)
@@ -143,10 +164,13 @@ class RingCore(Core, Protocol):
 
 
 class IntakeCore(Core, Protocol):
-    """Perception, for all partitions. The host routes its moments."""
+    """Perception, for one partition or for all. The host routes its moments."""
 
-    def receive(self, tenant: str, agent: str, body: Body | Published, at: Micros) -> None:
-        """Fire earlier timers, then take in one instant. `at` never goes back."""
+    def receive(self, tenant: str, agent: str, body: Body | Published, at: Micros) -> bool | None:
+        """Fire earlier timers, then take in one instant. For one agent, `at` never goes back.
+
+        True asks to be given the same again, for the next slice of a large request.
+        """
 
 
 @runtime_checkable
@@ -170,3 +194,51 @@ class Isolable(Core, Protocol):
 
     def catch_up(self, address: Address, now: Micros) -> None:
         """Fire the agent's overdue timers as of `now`."""
+
+
+@runtime_checkable
+class Preemptible(Core, Protocol):
+    """A core in which one agent can fall behind the others, and even stop in mid-input."""
+
+    @property
+    def serving(self) -> Address:
+        """The agent whose input or timer is in hand."""
+
+    def sharers(self) -> tuple[int, int]:
+        """How many agents it has, and how many tenants. Either need not count past two."""
+
+    def hold(self, address: Address) -> None:
+        """From now on its timers fire only before its own input, or by `advance_held`."""
+
+    def release(self, address: Address) -> None: ...
+
+    def advance_held(self, address: Address, before: Micros) -> None: ...
+
+    def suspend(self, address: Address) -> None:
+        """It has paused, and others go on. Keep back all that was made for it since `changes`."""
+
+    def resume(self, address: Address) -> None:
+        """It is about to go on from its pause."""
+
+    def complete(self, address: Address) -> None:
+        """It has come to the end of that input. What was kept back is handed over as usual."""
+
+
+@runtime_checkable
+class Sharded(Protocol):
+    """Perception, which may have only some of a tenant's agents at hand."""
+
+    is_away: Callable[[Address], bool] | None
+    """Set by a host. What such an agent is to be told becomes a letter. Only a core that has
+    this, and is not alone with one agent, takes a request in slices."""
+
+    def governed(self) -> list[str]:
+        """Of the tenants whose state it has, those whose actions may need a clearance."""
+
+
+@runtime_checkable
+class Releasing(Protocol):
+    """Intention, whose actions wait for their receipts."""
+
+    def take_receipts(self, now: Micros, unless: Callable[[Address], bool]) -> None:
+        """Nothing waits anywhere, so those just sent for need not go round."""

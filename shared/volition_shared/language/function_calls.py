@@ -20,6 +20,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from volition_shared.base.clock import SECOND, parse_span
+from volition_shared.base.pausing import ON_PAUSE
 
 log = logging.getLogger(__name__)
 
@@ -216,7 +217,9 @@ def _limit() -> float:
 def _pause(seconds: float) -> None:
     # Only a host loads it, and without it there is no portal.
     greenback = sys.modules.get("greenback")
-    if greenback is not None and greenback.has_portal():
+    if hook := ON_PAUSE.get():
+        hook(seconds)
+    elif greenback is not None and greenback.has_portal():
         greenback.await_(asyncio.sleep(seconds))
     elif seconds:
         time.sleep(seconds)

@@ -25,8 +25,8 @@ class Port(Protocol):
         Raises `UnavailableError`, or `OverloadedError` for observations past the soft limit.
         """
 
-    async def check_room(self, tenant: str) -> None:
-        """Raises `OverloadedError` if `submit` would now refuse this tenant's observations."""
+    async def check_room(self, tenant: str, agent: str) -> None:
+        """Raises `OverloadedError` if `submit` would now refuse observations for this agent."""
 
     async def ask(self, service: ServiceName, question: Question) -> Json:
         """Raises `UnanswerableError` or `UnavailableError`."""

@@ -11,6 +11,8 @@ from volition_shared.store.protocol import StoreRefusedError
 FORMAT = 2
 RESTORING = ("restores", "*", "unfinished")
 """The register that exists from the start of a restore to its end."""
+REPARTITIONING = ("layout", "", "unfinished")
+"""The same for a change of the number of partitions. It holds all that is still to be done."""
 
 Step = TypeVar("Step")
 

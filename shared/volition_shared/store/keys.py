@@ -30,7 +30,7 @@ def scope(*names: str) -> str:
 
 
 def id_in(scope: str, key: str) -> str:
-    if _UNFIT_IN_KEY.search(key):
+    if ("\x00" in key or "\x01" in key or not key.isascii()) and _UNFIT_IN_KEY.search(key):
         key = _UNFIT_IN_KEY.sub(partial(_escape, "\x01"), key)
     return scope + key
 
@@ -42,6 +42,8 @@ def make_id(outer: str, inner: str, key: str) -> str:
 
 def split_id(text: str) -> tuple[str, str, str]:
     outer, inner, key = text.split(" ", 2)
+    if "!" not in text and "\x01" not in text and "\ud7ff" not in text:
+        return outer, inner, key
     return (
         _ESCAPED_IN_NAME.sub(_unescape, outer),
         _ESCAPED_IN_NAME.sub(_unescape, inner),

@@ -1,7 +1,8 @@
 """Opening the store that the settings name."""
 
 from volition_shared.base.settings import Settings
-from volition_shared.store.format import RESTORING
+from volition_shared.store.blocks.store import BlockStore
+from volition_shared.store.format import REPARTITIONING, RESTORING
 from volition_shared.store.protocol import Store, StoreRefusedError
 
 
@@ -11,7 +12,11 @@ def place_of(settings: Settings) -> str:
 
 
 async def open_store(
-    settings: Settings, *, exclusive: bool = True, up_to: int | None = None
+    settings: Settings,
+    *,
+    exclusive: bool = True,
+    up_to: int | None = None,
+    repartitioning: bool = False,
 ) -> Store:
     """MongoDB if it has a URL, and otherwise SQLite in the data folder, in the current format.
 
@@ -34,7 +39,12 @@ async def open_store(
                 f"a restore into {place_of(settings)} has not finished; "
                 "if it was cut short, delete what is there and restore again"
             )
+        if not repartitioning and await store.read(*REPARTITIONING):
+            raise StoreRefusedError(
+                f"`volition repartition` has not finished on {place_of(settings)}; "
+                "if it was cut short, run it again"
+            )
     except BaseException:
         await store.close()
         raise
-    return store
+    return store if up_to else BlockStore(store)

@@ -23,7 +23,7 @@ class FencedError(Exception):
 
 
 class Lane(NamedTuple):
-    """One service's share of one partition. Perception has a single lane, partition 0."""
+    """One service's share of one partition. Perception may have a single lane, 0, for all."""
 
     service: str
     partition: int
@@ -41,6 +41,18 @@ class Checkpoint:
 class Versioned:
     version: int
     doc: dict[str, Json]
+
+
+class Weight(NamedTuple):
+    """What some documents take, before any index, and before the database compresses them."""
+
+    entries: int = 0
+    """A block counts for as many as it holds."""
+    size: int = 0
+    recent: float = 0
+    """The part of `size` that a log has gained since a given time."""
+    oldest: Micros | None = None
+    """Of a log's entries."""
 
 
 class SavedCheckpoint(NamedTuple):
@@ -101,16 +113,21 @@ class Store(Protocol):
         writes: Sequence[Write],
         logs: Sequence[Write],
         removed: Sequence[tuple[str, str, str]],
-    ) -> None:
+    ) -> bool:
         """Bring the documents up to `checkpoint`, and move the checkpoint last, only forwards.
 
-        First `removed` (collection, tenant, agent) go. Each of `writes` lands only over a lower
-        number. `logs` are new documents that never change; a repeat is ignored. Nothing happens
-        if the lane's checkpoint is already past this one.
+        First this lane's documents of `removed` (collection, tenant, agent) go. Each of `writes`
+        lands only over a lower number. `logs` are new documents; a repeat is ignored. If the
+        lane's checkpoint is already past this one, nothing happens, and it gives false.
         """
 
-    def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[Write]:
-        """The documents that this lane wrote, without tombstones."""
+    def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[list[Write]]:
+        """The documents that this lane wrote, without tombstones, a page at a time."""
+
+    async def reassign(
+        self, collection: str, tenant: str, agent: str, partitions: Mapping[str, int], number: int
+    ) -> None:
+        """Give an agent's documents to these lanes, by service, as if written at `number`."""
 
     async def get(self, collection: str, tenant: str, agent: str, key: str) -> Write | None: ...
 
@@ -141,8 +158,16 @@ class Store(Protocol):
     ) -> dict[Json, int]:
         """How many documents there are for each value of a top-level field, or under `None`."""
 
-    async def tenants(self) -> list[str]:
-        """Those that have a document, in order."""
+    async def weigh(self, collection: str, tenant: str, agent: str, since: Micros) -> Weight:
+        """It reads all of those documents, and so may take minutes."""
+
+    async def collections(self) -> list[str]: ...
+
+    async def tenants(self, collection: str | None = None) -> list[str]:
+        """Those that have a document, in this collection or in any, in order."""
+
+    async def rewrite(self, write: Write) -> None:
+        """Change a small document of a log, if it is still there. It keeps its fields' names."""
 
     async def expire(self, collection: str, tenant: str, agent: str, keys: Sequence[str]) -> None:
         """Delete documents of a log."""
@@ -195,6 +220,16 @@ async def find_all(
         if len(page) < options["limit"]:
             return
         options |= {"after": (page[-1].agent, page[-1].key), "limit": PAGE}
+
+
+async def agents_in(store: Store, collection: str, tenant: str) -> list[str]:
+    """Those that have a document there, in order."""
+    names: list[str] = []
+    after = None
+    while found := await store.find(collection, tenant, None, after=after, limit=1):
+        names.append(found[0].agent)
+        after = names[-1], "\U0010ffff"
+    return names
 
 
 async def append_one(store: Store, lane: Lane, number: int, entry: bytes) -> None:

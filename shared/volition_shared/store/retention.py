@@ -9,6 +9,8 @@ from volition_contracts.names import Json, Micros
 from volition_contracts.ring.records import join_key
 from volition_shared.base.clock import parse_span
 from volition_shared.kernel.protocol import Write
+from volition_shared.store.blocks.store import BlockStore
+from volition_shared.store.blocks.tables import TABLES
 from volition_shared.store.protocol import Store, find_all
 
 IN_ORDER_OF_TIME = ("inputs", "decisions", "episodes", "dead_letters")
@@ -33,6 +35,8 @@ LONGEST_CHAIN = 1_000
 """As far as `why` goes. A belief that is worked out from its last value has a chain with no end."""
 
 _VALUES = ("new", "agreed", "replaced")
+_READINGS = ("observation", "inference")
+_NEVER = -(2**62)
 _PAGE = 500
 _PAST_ALL_KEYS = "\U0010ffff"
 
@@ -40,13 +44,35 @@ Cause: TypeAlias = tuple[str, str]
 """An agent, and the id of one of its inputs or decisions."""
 
 
-async def retain(store: Store, now: Micros, retention: str, *, lag: float = 5.0) -> Counter[str]:
-    """Delete what is older than `retention`, and count it by collection.
+async def retain(
+    store: Store,
+    now: Micros,
+    retention: str | None,
+    readings: str | None = None,
+    *,
+    lag: float = 5.0,
+) -> Counter[str]:
+    """Delete what is older than `retention`, and count it by collection. `None` is for ever.
 
+    `readings` takes its place for history, and for those inputs that are facts.
     It is safe beside running services, and safe to cut short. `lag` is the seconds left for a goal
     to be stored that began from a belief which has since changed.
     """
-    cutoff = now - parse_span(retention).nominal
+    cutoff, of_readings = (
+        now - parse_span(span).nominal if span else _NEVER
+        for span in (retention, readings or retention)
+    )
+    cutoffs = dict.fromkeys(LOGS, cutoff) | {"history": of_readings}
+    cutoffs["inputs"] = max(cutoff, of_readings)
+    store = BlockStore.over(store)
+
+    def goes(old: Write, kept: set[Cause]) -> bool:
+        if old.collection not in ("inputs", "decisions"):
+            return True
+        doc = _doc(old)
+        due = doc["at"] < (of_readings if doc.get("kind") in _READINGS else cutoff)
+        return due and (old.agent, doc["id"]) not in kept
+
     tenants = await store.tenants()
     evidence = {tenant: await _named_in(store, tenant, KNOWLEDGE) for tenant in tenants}
     await asyncio.sleep(lag)
@@ -55,14 +81,23 @@ async def retain(store: Store, now: Micros, retention: str, *, lag: float = 5.0)
         named = evidence.pop(tenant) | await _named_in(store, tenant, WORK)
         named |= await _latest_of_live_goals(store, tenant, cutoff, now)
         kept = await _with_causes(store, tenant, named)
-        for collection in LOGS:
-            older = _older(store, collection, tenant, cutoff, now)
-            async for agent, page in _superseded(older) if collection == "history" else older:
-                keys = [old.key for old in page if not _is_kept(old, kept)]
-                if keys:
-                    await store.expire(collection, tenant, agent, keys)
+        for collection, before in cutoffs.items():
+            async for agent, page in _expired(store, collection, tenant, before, now):
+                if keys := [old.key for old in page if goes(old, kept)]:
+                    await store.expire(collection, tenant, agent, keys, before)
                     deleted[collection] += len(keys)
     return deleted
+
+
+async def _expired(
+    store: BlockStore, collection: str, tenant: str, cutoff: Micros, now: Micros
+) -> AsyncIterator[tuple[str, list[Write]]]:
+    sources = [_older(store.plain, collection, tenant, cutoff, now)]
+    if collection in TABLES:
+        sources.append(store.older(collection, tenant, cutoff, now))
+    for older in sources if cutoff != _NEVER else ():
+        async for page in _superseded(older) if collection == "history" else older:
+            yield page
 
 
 async def _superseded(
@@ -85,10 +120,6 @@ async def _superseded(
 
 def _doc(write: Write) -> dict[str, Json]:
     return write.doc or {}
-
-
-def _is_kept(old: Write, kept: set[Cause]) -> bool:
-    return old.collection in ("inputs", "decisions") and (old.agent, _doc(old)["id"]) in kept
 
 
 def _causes(doc: dict[str, Json]) -> Iterator[str]:
@@ -114,7 +145,7 @@ async def _latest_of_live_goals(
     """Of each type, the last old decision about each live goal, such as why it is blocked."""
     live = {(write.agent, write.key) async for write in find_all(store, "goals", tenant)}
     latest = {}
-    if live:
+    if live and cutoff != _NEVER:
         async for agent, page in _older(store, "decisions", tenant, cutoff, now):
             for doc in map(_doc, page):
                 activation = doc["decision"]["data"].get("activation")
@@ -144,6 +175,7 @@ async def _one_step_back(store: Store, tenant: str, effects: set[Cause]) -> Asyn
             for cause in _causes({"because": data["because"], "beliefs": data.get("beliefs")}):
                 yield agent, cause
     for agent, ids in inputs.items():
+        ids.sort()
         for start in range(0, len(ids), _PAGE):
             for write in await store.get_many("inputs", tenant, agent, ids[start : start + _PAGE]):
                 for cause in _causes(_doc(write)):

@@ -10,9 +10,10 @@ from tests.support.rig import abouts, relaying, send, until
 from volition.runtime import system
 from volition_shared.bus.local import INTAKE
 from volition_shared.host.cluster.leases import Sole
+from volition_shared.host.fairness import turn
 from volition_shared.host.journal.commits import Commits
 from volition_shared.host.journal.lanes import partition_of
-from volition_shared.host.worker import receivers
+from volition_shared.host.worker import intake
 from volition_shared.host.worker.loop import LaneWorker
 from volition_shared.store.protocol import (
     FencedError,
@@ -87,7 +88,8 @@ async def test_an_effect_is_not_written_behind_a_write_that_then_fails():
 
 async def test_a_write_reaches_as_far_as_the_first_service_that_decides(settings, monkeypatch):
     # On a busy machine a step would pause midway, and miss the write.
-    monkeypatch.setattr(receivers, "_TURN", math.inf)
+    monkeypatch.setattr(turn, "LONGEST", math.inf)
+    monkeypatch.setattr(intake, "LONGEST", math.inf)
     shared = [["perception", "belief", "goal"], ["intention", "learning"]]
     async with relaying(settings) as runtime:
         writes = watch(runtime.host.store)

@@ -9,7 +9,7 @@ from volition_contracts.ring.intake import Letter
 from volition_shared.base.errors import OverloadedError, UnavailableError
 from volition_shared.bus.local import LocalBus
 from volition_shared.bus.nats import streams
-from volition_shared.host.worker import receivers
+from volition_shared.host.worker import frames, intake
 
 
 async def accepted(runtime, *items, **whose):
@@ -128,8 +128,9 @@ async def test_an_intake_that_refuses_feedback_does_not_hold_up_the_ring(embedde
 
 
 async def test_frames_past_the_buffer_are_read_from_the_journal_in_steps(embedded, monkeypatch):
-    monkeypatch.setattr(receivers, "_BUFFER_BYTES", 0)
-    monkeypatch.setattr(receivers, "STEP_BYTES", 300)
+    monkeypatch.setattr(frames, "_BUFFER_BYTES", 0)
+    monkeypatch.setattr(frames, "STEP_BYTES", 300)
+    monkeypatch.setattr(intake, "STEP_BYTES", 300)
     monkeypatch.setattr("volition_shared.host.journal.log.STEP_BYTES", 300)
     async with relaying(embedded) as runtime:
         await send(runtime, *({"n": n, "lap": True} for n in range(30)))

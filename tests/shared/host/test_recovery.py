@@ -20,7 +20,7 @@ from volition_shared.host.journal.commits import Commits
 from volition_shared.host.journal.context import HostContext
 from volition_shared.host.journal.entry import Entry, LanePosition
 from volition_shared.host.journal.fault_points import FaultPoint
-from volition_shared.host.journal.lanes import PERCEPTION, all_lanes, partition_of
+from volition_shared.host.journal.lanes import PERCEPTION, Layout, partition_of
 from volition_shared.host.worker import supervisor as owner
 from volition_shared.host.worker.chunks import wrap
 from volition_shared.kernel.protocol import RING, Changes, Write
@@ -201,7 +201,7 @@ async def test_torn_documents_are_mended_from_the_journals_after_images():
 async def test_an_owner_whose_lease_may_have_lapsed_reads_the_checkpoint_before_publishing():
     store, lane = MemoryStore(), Lane("goal", 0)
     host = HostContext(
-        store, await LocalBus.open(store, wall_clock, None), 1, wall_clock, Commits(store)
+        store, await LocalBus.open(store, wall_clock, None), Layout(1), wall_clock, Commits(store)
     )
     await log.commit(host, lane, entry(1), lambda: False)
     await store.write_behind(lane, Checkpoint(9, entry(9).cursor), [], [], [])
@@ -293,7 +293,7 @@ async def test_the_journal_is_trimmed_but_never_past_what_a_receiver_lacks(embed
         assert await journal(runtime, Lane("goal", partition)) == [1, 2, 3, 4, 5]
     async with relaying(embedded) as runtime:
         await assert_each_once(runtime, 5)
-        await until(lambda: trimmed(*all_lanes(2)))
+        await until(lambda: trimmed(*Layout(2).lanes))
 
 
 async def test_a_lane_stops_taking_input_while_its_documents_cannot_be_written(

@@ -11,7 +11,7 @@ from volition_contracts.ring.feedback import JobDone
 from volition_contracts.ring.intake import Letter, Observe
 from volition_shared.base.errors import UnavailableError
 from volition_shared.host.journal.encoding import decode
-from volition_shared.host.journal.lanes import all_lanes, partition_of
+from volition_shared.host.journal.lanes import Layout, partition_of
 from volition_shared.host.journal.log import committed
 from volition_shared.host.worker.chunks import wrap
 from volition_shared.kernel.protocol import Question, UnanswerableError
@@ -38,7 +38,7 @@ async def test_the_number_of_partitions_is_that_of_the_first_start(embedded, cap
     async with relaying(embedded):
         pass
     async with relaying(embedded.model_copy(update={"partitions": 7})) as runtime:
-        assert runtime.host.partitions == 2
+        assert runtime.host.layout.partitions == 2
     assert "ignoring the setting 7" in caplog.text
 
 
@@ -59,7 +59,7 @@ async def test_a_tick_reaches_only_the_partition_and_services_that_need_it(embed
 
         async def numbers():
             return {
-                lane: (await committed(runtime.host.store, lane)).number for lane in all_lanes(2)
+                lane: (await committed(runtime.host.store, lane)).number for lane in Layout(2).lanes
             }
 
         other = 1 - partition_of("t", "a", 2)

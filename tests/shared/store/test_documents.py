@@ -52,7 +52,7 @@ async def put(store, number, writes=(), logs=(), removed=(), lane=LANE):
 
 
 async def loaded(store, lane=LANE):
-    return sorted([write async for write in store.load(lane, ["beliefs", "goals"])])
+    return sorted([it async for page in store.load(lane, ["beliefs", "goals"]) for it in page])
 
 
 async def test_every_value_comes_back_as_it_was_with_its_type(store):

@@ -22,7 +22,7 @@ from volition_shared.base.clock import DAY
 from volition_shared.host.cluster import upkeep
 from volition_shared.host.journal import write_behind
 from volition_shared.host.journal.entry import LanePosition
-from volition_shared.host.journal.lanes import all_lanes
+from volition_shared.host.journal.lanes import Layout
 from volition_shared.host.journal.log import lacking
 from volition_shared.host.worker import publisher
 from volition_shared.store.retention import LOGS, retain
@@ -102,7 +102,7 @@ def measure(settings):
 async def is_trimmed(runtime):
     """Nothing is under way, and each lane's journal is down to its last entry."""
     store = runtime.host.store
-    for lane in all_lanes(1):
+    for lane in Layout(1).lanes:
         cursor = LanePosition.at(await store.checkpoint(lane))
         numbers = [number async for number, _ in store.entries(lane, 0)]
         if numbers != [cursor.number] or await lacking(store, cursor.sent, lane):

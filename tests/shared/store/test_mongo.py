@@ -72,7 +72,7 @@ async def test_a_writer_frozen_in_the_middle_neither_overwrites_nor_resurrects(s
 async def test_what_a_stale_writer_puts_back_before_it_dies_is_never_loaded(store):
     async with frozen_writer(store, 4, [belief("k", {})], dies=True):
         await put(store, 5, removed=[("beliefs", "t", "a")])
-    assert [write async for write in store.load(LANE, ["beliefs"])] == []
+    assert [page async for page in store.load(LANE, ["beliefs"])] == []
 
 
 async def test_the_checkpoint_stays_behind_when_a_write_fails(store):

@@ -34,7 +34,7 @@ async def stale(monkeypatch):
 @asynccontextmanager
 async def keeping_up(store, retention, responsible=lambda: True):
     host = SimpleNamespace(store=store, now=lambda: 8 * DAY)
-    task = asyncio.create_task(upkeep.keep_up(host, retention, responsible))
+    task = asyncio.create_task(upkeep.keep_up(host, Settings(retention=retention), responsible))
     try:
         yield
     finally:

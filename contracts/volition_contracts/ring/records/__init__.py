@@ -28,6 +28,10 @@ from volition_contracts.ring.tenant import Ruling
 
 SEPARATOR = "\x1f"
 """Joins the parts of a key. No subject or predicate holds a control character."""
+COUNTS = "counts"
+"""The key of the document in `<service>_heads` that counts an agent's beliefs, goals and so on."""
+IMPORT = "import"
+"""The key in `intake_counts` of the request that is being taken in: its `total`, and `taken`."""
 _YEAR_ONE = 62_135_596_800_000_000
 
 Effect: TypeAlias = Literal[
@@ -73,6 +77,11 @@ def sortable(number: int) -> str:
 def sortable_time(time: Micros) -> str:
     """The same for a time, also for one before 1970."""
     return f"{time + _YEAR_ONE:018d}"
+
+
+def history_key(subject: str, predicate: str, time: Micros, number: int) -> str:
+    """The four, joined, and each number as it sorts."""
+    return f"{subject}\x1f{predicate}\x1f{time + _YEAR_ONE:018d}\x1f{number:012d}"
 
 
 def input_id(number: int) -> str:

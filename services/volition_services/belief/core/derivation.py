@@ -2,15 +2,16 @@
 
 import heapq
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from volition_contracts.names import Json
 from volition_contracts.ring.events import Belief
-from volition_contracts.ring.records import DerivedEntry, Effect, HistoryEntry
+from volition_contracts.ring.records import Effect
 from volition_services.belief.core.revision import EVIDENCE_KEPT, WEIGHT, agree
 from volition_shared.base.confidence import curves
 from volition_shared.base.conversion.quoting import clip
 from volition_shared.base.conversion.values import convert
+from volition_shared.base.pausing import pause
 from volition_shared.kernel.mind import Reasoner
 from volition_shared.kernel.mind.watches import Watcher
 from volition_shared.language.expressions.scope import Dependency, Scope
@@ -19,7 +20,6 @@ from volition_shared.language.program.beliefs import Declared
 
 Put = Callable[[Belief, Belief | None, Declared, Effect | None, Sequence[Dependency]], None]
 """Takes in a new belief, given with the old one and with what was read for it."""
-_FIELDS = [it.name for it in fields(HistoryEntry)]
 _MOST_INPUTS = 20
 _LONGEST_INPUT = 200
 
@@ -43,6 +43,7 @@ def derive_all(mind: Reasoner, put: Put) -> None:
     pending = mind.watches.take()
     heapq.heapify(pending)
     while pending:
+        pause()
         watcher = heapq.heappop(pending)
         if not pending or pending[0] != watcher:
             _derive(mind, watcher, put)
@@ -67,8 +68,8 @@ def evaluate(mind: Reasoner, watcher: Watcher) -> tuple[Declared, Scope, Json]:
     return declared, scope, value
 
 
-def with_inputs(mind: Reasoner, entry: HistoryEntry, reads: Sequence[Dependency]) -> DerivedEntry:
-    """Those are the beliefs that were read by name, which an aggregate's members are not."""
+def inputs_of(mind: Reasoner, reads: Sequence[Dependency]) -> list[list[Json]]:
+    """The beliefs that were read by name, which an aggregate's members are not."""
     found = []
     for subject, predicate in dict.fromkeys(reads):
         if isinstance(subject, str) and isinstance(predicate, str):
@@ -79,8 +80,8 @@ def with_inputs(mind: Reasoner, entry: HistoryEntry, reads: Sequence[Dependency]
                 and len(text := as_text(value)) > _LONGEST_INPUT
             ):
                 value = clip(text, _LONGEST_INPUT)
-            found.append((subject, predicate, value))
-    return DerivedEntry(**{it: getattr(entry, it) for it in _FIELDS}, inputs=found[:_MOST_INPUTS])
+            found.append([subject, predicate, value])
+    return found[:_MOST_INPUTS]
 
 
 def _derive(mind: Reasoner, watcher: Watcher, put: Put) -> None:

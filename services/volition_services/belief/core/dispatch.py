@@ -1,33 +1,38 @@
 """Facts in, changed beliefs out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from pydantic_core import to_json
 
 from volition_contracts.limits import SET_BYTES
 from volition_contracts.names import Json, Micros, Trust
 from volition_contracts.ring.browsing import EntityQuery
-from volition_contracts.ring.commands import Deploy
+from volition_contracts.ring.commands import Assign, Deploy
 from volition_contracts.ring.events import Belief, Claim, Entity, Observed, Reading, Surprise
 from volition_contracts.ring.feedback import StepAnswered
 from volition_contracts.ring.frame import Event, Moment
-from volition_contracts.ring.records import Effect, HistoryEntry, join_key, sortable, sortable_time
+from volition_contracts.ring.records import Effect, history_key, join_key
 from volition_services.belief.core import derivation
+from volition_services.belief.core.attaching import Attached
 from volition_services.belief.core.baselines import BASELINES, Baseline
 from volition_services.belief.core.browsing import EntityTables
 from volition_services.belief.core.retractions import RETRACTIONS, Retractions
 from volition_services.belief.core.revision import UNDECLARED, agree, decay_of, lapses, revise
 from volition_services.belief.core.totals import Totals
+from volition_services.belief.core.withholding import Withholding
 from volition_shared.base.confidence import confidence_at
 from volition_shared.base.conversion.values import convert
+from volition_shared.base.pausing import pausing
+from volition_shared.kernel import protocol
 from volition_shared.kernel.mind import Partition, PartitionState, Reasoner, Stored, dump, load
+from volition_shared.kernel.mind.copies import copies
 from volition_shared.kernel.mind.observations import is_pressing, prose
-from volition_shared.kernel.mind.reasoner import copies
 from volition_shared.kernel.mind.timers import TimerKey
 from volition_shared.kernel.mind.watches import WAKE
-from volition_shared.kernel.protocol import Question
+from volition_shared.kernel.protocol import Question, Write
 from volition_shared.language.expressions.scope import Dependency
 from volition_shared.language.expressions.values import as_text, kind_of
 from volition_shared.language.program.beliefs import Declared, declared_name
@@ -54,13 +59,26 @@ class BeliefMind(Reasoner):
         self._partial = False
         """The instant has several moments, and they are not all in."""
         self._core = cast(BeliefCore, partition)
+        self._withholding = Withholding(self)
+        self._attached = Attached()
+        self._unknown: set[str] = set()
+        """The keys of the stored beliefs that are not known."""
 
     def hear(self, event: Event) -> bool:
         if type(event) is Observed:
             return self._observe(event)
         if type(event) is Deploy:
             self._redeploy(event)
+        elif type(event) is Assign:
+            self._withholding.note(event)
         return True
+
+    def counts(self) -> dict[str, Json]:
+        record: Any
+        for (collection, key), record in self.unsaved.items():
+            if collection == "beliefs":
+                (self._unknown.add if record and not record.known else self._unknown.discard)(key)
+        return {"beliefs": len(self.belief_base.beliefs) - len(self._unknown)}
 
     def think(self, moment: Moment) -> None:
         if self.program.derived:
@@ -86,10 +104,16 @@ class BeliefMind(Reasoner):
         self._retractions.restore(stored)
         self._totals.restore(stored)
         self._baselines = {key: load(Baseline, doc) for key, doc in stored[BASELINES].items()}
-        for belief in self.belief_base.beliefs.values():
+        lapsing = any(declared.lapses for declared in self.program.beliefs.values())
+        for key, belief in self.belief_base.beliefs.items():
+            if not belief.known:
+                self._unknown.add(join_key(*key))
             if not belief.derived:
                 self._index(belief)
-                self._arm(belief, self._declared(belief.subject, belief.predicate))
+                if lapsing:
+                    self._arm(belief, self._declared(*key))
+        self._withholding.restore(stored)
+        self.sift = self._withholding.sift if self._withholding.predicates else None
 
     def watch_again(self) -> None:
         for watcher in derivation.watchers(self):
@@ -103,6 +127,8 @@ class BeliefMind(Reasoner):
                 return self._tables.named(question.details["name"], question.at)
             case "columns":
                 return self._tables.columns(question.details["kind"])
+            case protocol.WITHHELD:
+                return list(map(dump, self._withholding.current(question.details["subject"])))
         return super().answer(question)
 
     def _put(
@@ -124,7 +150,9 @@ class BeliefMind(Reasoner):
             listener(self.agent, self.now, new)
         reviewed = self.program.reviews and effect in _CHANGES
         if reviewed or (kind_of(new.subject), new.predicate) in self.subscriptions.beliefs:
-            self.emit(new)
+            self._passing.append(new)
+            if old is not None and self.sift is not None:
+                self._withholding.replaced.append(old)
         if declared.lapses and not new.derived:
             self._arm(new, declared)
         if effect in ("derived", "lapsed"):
@@ -274,10 +302,11 @@ class BeliefMind(Reasoner):
                 self.save(BASELINES, key, None)
 
     def _redeploy(self, deploy: Deploy) -> None:
-        """Bring each belief in line with its new declaration, and attach all that others read."""
+        """Bring each belief in line with its new declaration, and attach what others lack."""
         self.cause = deploy.cause
         self._tables.orders.clear()
-        program, subscribed = self.program, self.redeploy()
+        program, subscribed, stale = self.program, self.redeploy(), self._withholding.redeploy()
+        self.sift = self._withholding.sift if self._withholding.predicates else None
         subscribed.widen(program.goal_uses)
         subscribed.widen(program.plan_uses)
         subscribed.kinds.update(goal.spec.each for goal in program.goals.values() if goal.spec.each)
@@ -285,23 +314,35 @@ class BeliefMind(Reasoner):
         if program.reviews:
             subscribed.beliefs.update(program.beliefs)
             subscribed.kinds.update(program.vocabulary.kinds)
-        for key, belief in sorted(self.belief_base.beliefs.items()):
-            conformed = self._conform(belief)
-            if conformed != belief:
-                self.set_belief(conformed)
-            attached = (kind_of(key[0]), key[1]) in subscribed.beliefs
-            if attached:
-                self.emit(conformed)
-            if key not in self.belief_base.readings and conformed.known:
-                self._note_reading(*key, belief.time, conformed.value)
-            elif attached:
-                for reading in self.belief_base.readings.get(key, ()):
-                    self.emit(reading)
-        for kind in sorted(subscribed.kinds & self.belief_base.entities.keys()):
-            for subject, cause in sorted(self.belief_base.entities[kind].items()):
-                self.emit(Entity(subject, True, cause))
+        if not self.partition.programs.shortcuts:
+            self._attached = Attached()
+        missing = self._attached.missing(program, subscribed)
+        base = self.belief_base
+        for subject, predicates in self._by_subject():
+            for key in ((subject, predicate) for predicate in predicates):
+                belief, name = base.beliefs[key], (kind_of(subject), key[1])
+                conformed = self._conform(belief)
+                if changed := conformed != belief:
+                    self.set_belief(conformed)
+                attached = name in subscribed.beliefs
+                if attached and (changed or name in missing or subject in stale):
+                    self.emit(conformed)
+                if key not in base.readings and conformed.known:
+                    self._note_reading(*key, belief.time, conformed.value)
+                elif attached:
+                    self._passing += base.readings.get(key, ())
+        for kind in sorted(filter(missing.__contains__, base.entities)):
+            for subject in pausing(sorted(base.entities[kind])):
+                self.emit(Entity(subject, True, base.entities[kind][subject]))
         for watcher in derivation.watchers(self):
             self.watches.wake(watcher)
+
+    def _by_subject(self) -> Iterator[tuple[str, list[str]]]:
+        """All beliefs, in order. One sort of them all could not pause."""
+        predicates: dict[str, list[str]] = {}
+        for subject, predicate in pausing(self.belief_base.beliefs):
+            predicates.setdefault(subject, []).append(predicate)
+        return ((it, sorted(predicates.pop(it))) for it in pausing(sorted(predicates)))
 
     def _conform(self, belief: Belief) -> Belief:
         declared = self._declared(belief.subject, belief.predicate)
@@ -311,12 +352,17 @@ class BeliefMind(Reasoner):
             still = belief.derived and spec.derive and bool(spec.each) == (":" in belief.subject)
             return belief if still else replace(belief, known=False)
         decay = decay_of(declared, belief.trust)
-        belief = replace(belief, decay=decay, half_life=declared.half_life, category=spec.category)
+        value, known = belief.value, belief.known
         try:
-            if spec.type is not None and belief.value is not None:
-                belief.value = convert(belief.value, spec.type, self.program.zone, None)
+            if spec.type is not None and value is not None:
+                value = convert(value, spec.type, self.program.zone, None)
         except ValueError:
-            belief.known = False
+            known = False
+        terms = decay, declared.half_life, spec.category, known
+        same = terms == (belief.decay, belief.half_life, belief.category, belief.known)
+        if not same or value != belief.value:
+            belief = replace(belief, value=value)
+            belief.decay, belief.half_life, belief.category, belief.known = terms
         self._arm(belief, declared)
         return belief
 
@@ -347,14 +393,23 @@ class BeliefMind(Reasoner):
             level = (
                 confidence_at(about, self.now) if type(about) is Belief and about.known else None
             )
-            entry = HistoryEntry(
-                subject, predicate, self.now, time, value, effect, level, trust, cause
-            )
+            # A `HistoryEntry`, spelt out, since every fact pays for one.
+            entry: dict[str, Json] = {
+                "subject": subject,
+                "predicate": predicate,
+                "at": self.now,
+                "time": time,
+                "value": deepcopy(value) if type(value) in (list, dict) else value,
+                "effect": effect,
+                "confidence": level,
+                "trust": trust,
+                "cause": cause,
+            }
             if reads:
-                entry = derivation.with_inputs(self, entry, reads)
+                entry["inputs"] = derivation.inputs_of(self, reads)
             self.head.logged += 1
-            key = join_key(subject, predicate, sortable_time(time), sortable(self.head.logged))
-            self.log("history", key, entry)
+            key = history_key(subject, predicate, time, self.head.logged)
+            self.logged.append(Write("history", self.tenant, self.agent, key, entry))
 
     def _publish(self, new: Belief, old: Belief | None, declared: Declared) -> None:
         before = old.value if old is not None and old.known else None

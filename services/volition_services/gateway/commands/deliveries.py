@@ -105,25 +105,33 @@ def _fit_to_travel(item: Json) -> Json:
 
 
 def _foresee(observe: Observe, agent: Deployed) -> Receipt:
-    """The rejections that show without the agent's mappings and types."""
+    """The rejections that show without the agent's mappings and types.
+
+    It also makes those items fit to travel. One that is accepted is so already.
+    """
     now, definition = agent.tenant.system.now(), agent.definition
-    zone = ZoneInfo(definition.timezone)
-    receipt = Receipt(received=len(observe.items) + len(observe.unreadable))
+    zone, sources = ZoneInfo(definition.timezone), definition.sources
     problems = [Rejection(origin=at, reason=why) for at, why, _ in observe.unreadable]
-    receipt.rejected = len(problems)
-    for index, item in enumerate(observe.items):
-        if isinstance(item, dict) and str(item.get("type")) in definition.sources:
+    rejected, items = len(problems), observe.items
+    for index, item in enumerate(items):
+        if (
+            sources
+            and isinstance(item, dict)
+            and "time" in item
+            and str(item.get("type")) in sources
+        ):
             # Its source says how its times are written.
-            item = item | {"time": None}
+            item = items[index] = _fit_to_travel(item)
+            item = item | {"time": None} if isinstance(item, dict) else item
         try:
             read_observation(item, now, zone)
         except ObservationError as error:
-            receipt.rejected += 1
+            rejected, items[index] = rejected + 1, _fit_to_travel(items[index])
             if len(problems) < _MOST_PROBLEMS:
                 origin = observe.origins[index] if observe.origins else f"item {index + 1}"
                 problems.append(Rejection(origin=origin, reason=str(error)))
-    receipt.problems = problems[:_MOST_PROBLEMS]
-    return receipt
+    received = len(items) + len(observe.unreadable)
+    return Receipt(received=received, rejected=rejected, problems=problems[:_MOST_PROBLEMS])
 
 
 async def deliver(agent: Deployed, observe: Observe, wait: bool) -> Receipt:
@@ -159,11 +167,9 @@ async def deliver_together(agent: Deployed, files: list[Observe], wait: bool) ->
 
 
 async def _prepare(agent: Deployed, observe: Observe) -> Receipt:
-    def prepare() -> Receipt:
-        observe.items = [_fit_to_travel(item) for item in observe.items]
-        return _foresee(observe, agent)
-
-    return await asyncio.to_thread(prepare) if len(observe.items) > 1_000 else prepare()
+    if len(observe.items) > 1_000:
+        return await asyncio.to_thread(_foresee, observe, agent)
+    return _foresee(observe, agent)
 
 
 async def _store(agent: Deployed, observe: Observe, wait: bool) -> ReceiptRecord | None:

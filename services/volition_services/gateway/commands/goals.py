@@ -62,7 +62,7 @@ async def abandon(agent: Deployed, goal: str, request: AbandonRequest | None) ->
 
 async def why_not(agent: Deployed, goal: str, subject: str | None) -> WhyNot:
     subject = subject_for(goal, goal_named(agent.definition, goal), subject)
-    answer = await agent.ask("goal", "why-not", goal=goal, subject=subject)
+    answer = await agent.ask_about(subject, "goal", "why-not", goal=goal)
     if answer.get("activation"):
         closer = await agent.ask("intention", "why-not", activation=answer["activation"])
         answer |= {
@@ -105,7 +105,7 @@ async def run_plan(agent: Deployed, plan: str, request: RunPlanRequest) -> PlanR
     subject = subject_for(plan, goal, request.subject)
     check_arguments(plan, goal, request.args)
     verdict = PlanRun.model_validate(
-        await agent.ask("intention", "dry-run", plan=plan, subject=subject, args=request.args)
+        await agent.ask_about(subject, "intention", "dry-run", plan=plan, args=request.args)
     )
     if verdict.would_run and not request.dry_run:
         await agent.send(Assign(name, subject, request.args, plan, caller.sign(request.by)))

@@ -9,7 +9,7 @@ from fastapi import Request
 
 from volition_contracts.limits import HTTP_BODY_BYTES, OBSERVATION_BYTES
 from volition_services.gateway.errors import RETRY, ApiError
-from volition_services.gateway.tenant import Tenant
+from volition_services.gateway.tenant import Deployed
 
 SMALL = OBSERVATION_BYTES
 """A body of up to this many bytes never waits for others, and is never refused for them."""
@@ -53,12 +53,12 @@ class BodyLimiter:
             release()
 
     @asynccontextmanager
-    async def observations(self, tenant: Tenant, request: Request) -> AsyncIterator[bytes]:
+    async def observations(self, agent: Deployed, request: Request) -> AsyncIterator[bytes]:
         """The body, if the intake has room, since parsing takes seconds and ten times its size.
 
         A tenant's large ones take turns, so that each counts against the next.
         """
-        body = await request.body()
+        body, tenant = await request.body(), agent.tenant
         async with self._turns[tenant.name] if len(body) > SMALL else nullcontext():
-            await tenant.system.port.check_room(tenant.name)
+            await tenant.system.port.check_room(tenant.name, agent.name)
             yield body

@@ -20,6 +20,17 @@ from volition_shared.kernel.protocol import UnanswerableError
 from volition_shared.store.protocol import StoreUnavailableError
 
 MEDIA_TYPE = "application/problem+json"
+EXPECTED = (
+    ApiError,
+    HTTPException,
+    RequestValidationError,
+    ClientDisconnect,
+    DefinitionError,
+    UnanswerableError,
+    OverloadedError,
+    UnavailableError,
+    StoreUnavailableError,
+)
 _LONGEST_DETAIL = 8_000
 _LONGEST_MENDED_PATH = 500
 
@@ -85,7 +96,7 @@ def _no_route(request: Request) -> str:
     return f"there is no route {path}; did you mean {nearest}?"
 
 
-async def _answer(request: Request, error: Exception) -> Response:
+async def answer(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException(status_code=405):
             allowed = ", ".join(_methods(request))
@@ -117,16 +128,5 @@ async def _answer(request: Request, error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (
-        ApiError,
-        HTTPException,
-        RequestValidationError,
-        ClientDisconnect,
-        DefinitionError,
-        UnanswerableError,
-        OverloadedError,
-        UnavailableError,
-        StoreUnavailableError,
-        Exception,
-    ):
-        app.add_exception_handler(kind, _answer)
+    for kind in (*EXPECTED, Exception):
+        app.add_exception_handler(kind, answer)

@@ -56,12 +56,16 @@ def _tenant_with(scope: Scope | None) -> Any:
     return Depends(identified)
 
 
+async def agent_of(request: Request, name: str, scope: Scope) -> Deployed:
+    found = await (await tenant_of(request, scope)).agent(name)
+    if found.record.deploy.python is not None:
+        await greenback.ensure_portal()  # So that loading its file holds up no other request.
+    return found
+
+
 def _agent_with(scope: Scope) -> Any:
     async def deployed(agent: AgentName, request: Request) -> Deployed:
-        found = await (await tenant_of(request, scope)).agent(agent)
-        if found.record.deploy.python is not None:
-            await greenback.ensure_portal()  # So that loading its file holds up no other request.
-        return found
+        return await agent_of(request, agent, scope)
 
     return Depends(deployed)
 

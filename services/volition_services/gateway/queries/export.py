@@ -22,8 +22,8 @@ async def recorded_input(
     Where it does not begin with the agent's first input, it begins with a snapshot.
     """
     system = agent.tenant.system
-    if system.settings.retention:
-        kept_from = system.now() - parse_span(system.settings.retention).nominal
+    if retention := system.settings.reading_retention or system.settings.retention:
+        kept_from = system.now() - parse_span(retention).nominal
         since = kept_from if since is None else max(since, kept_from)
     if since is not None and (until is None or since <= until):
         async for line in snapshot(agent, since):

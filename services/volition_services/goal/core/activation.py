@@ -4,6 +4,7 @@ from volition_services.goal.core import admission, instances
 from volition_services.goal.core.activation_states import ActivationState, trigger_of
 from volition_services.goal.core.conditions import is_dropped, is_wanted
 from volition_services.goal.core.state import GoalState
+from volition_shared.base.pausing import pausing
 from volition_shared.kernel.mind.observations import as_event
 from volition_shared.kernel.mind.watches import Watcher
 from volition_shared.language.expressions.scope import Scope
@@ -24,7 +25,7 @@ def watchers(state: GoalState, entity: str | None = None) -> list[Watcher]:
             subjects = [entity] if each == kind_of(entity) else []
         else:
             subjects = sorted(state.belief_base.entities.get(each, ())) if each else [""]
-        found += [trigger_of(goal, subject) for subject in subjects]
+        found += [trigger_of(goal, subject) for subject in pausing(subjects)]
     return found
 
 

@@ -13,6 +13,7 @@ from volition_services.goal.core.places import limits_of
 from volition_services.goal.core.priority import rank_of
 from volition_services.goal.core.queues import turn_of
 from volition_services.goal.core.state import GoalState
+from volition_shared.base.pausing import pausing
 
 
 def admit(state: GoalState, record: GoalRecord) -> None:
@@ -51,7 +52,7 @@ def settle(state: GoalState) -> None:
     live, seen = state.instances.live, []
     while state.unsettled or _give_a_place(state):
         batch, state.unsettled = sorted(state.unsettled), set()
-        for record in (live[key] for key in batch):
+        for record in (live[key] for key in pausing(batch)):
             _sort_out(state, record)
             seen.append(record)
     state.places.opened = False

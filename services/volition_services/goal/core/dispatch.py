@@ -6,7 +6,15 @@ from typing import Any
 from volition_contracts.decision import Decision
 from volition_contracts.names import Json
 from volition_contracts.ring.commands import Abandon, Answer, Assign, Control, Deploy
-from volition_contracts.ring.events import Belief, Entity, Observed, Reading, Scheduled, Trail
+from volition_contracts.ring.events import (
+    Belief,
+    Entity,
+    Observed,
+    Reading,
+    Refresh,
+    Scheduled,
+    Trail,
+)
 from volition_contracts.ring.feedback import JobDone, OwnDecision, Pursue, Report, Withdraw
 from volition_contracts.ring.frame import Event, Moment
 from volition_contracts.ring.records import GoalRecord
@@ -26,8 +34,9 @@ from volition_services.goal.core.places import KEPT_PLACES
 from volition_services.goal.core.review.proposals import ACTIONS
 from volition_services.goal.core.review.reviewing import Review
 from volition_services.goal.core.state import GOALS, PAST_GOALS, GoalState
+from volition_shared.base.pausing import pausing
 from volition_shared.kernel.mind import Partition, PartitionState, Stored, load
-from volition_shared.kernel.mind.reasoner import copies
+from volition_shared.kernel.mind.copies import copies
 from volition_shared.kernel.mind.timers import TimerKey
 from volition_shared.kernel.mind.watches import WAKE
 from volition_shared.kernel.protocol import Job, Question
@@ -48,6 +57,7 @@ _REQUESTS: dict[type[Event], Callable[[GoalState, Any], None]] = {
 class GoalMind(GoalState):
     state = (*copies("goal"), GOALS, ACTIVATION_STATES, PENDING_STARTS, KEPT_PLACES, ACTIONS)
     logs = (PAST_GOALS,)
+    tallied = (GOALS, ACTIONS)
 
     def __init__(self, partition: PartitionState, tenant: str, agent: str, deploy: Deploy) -> None:
         super().__init__(partition, tenant, agent, deploy)
@@ -70,6 +80,11 @@ class GoalMind(GoalState):
                 self.cause = event.evidence[-1]
             return name in subscribed.beliefs
         match event:
+            case Refresh():
+                self.refresh(event)
+                self._follow_changes()
+                names = ((kind_of(it.subject), it.predicate) for it in event.beliefs)
+                return not subscribed.beliefs.isdisjoint(names)
             case Reading():
                 self.add_reading(event)
                 return (kind_of(event.subject), event.predicate) in subscribed.beliefs
@@ -160,14 +175,15 @@ class GoalMind(GoalState):
     def answer(self, question: Question) -> Json:
         match question.topic:
             case "why-not":
-                return why_not(self, question)
+                with self.assuming(question):
+                    return why_not(self, question)
             case "foremost":
                 return ranking.foremost(self, question)
         return super().answer(question)
 
     def _follow_changes(self) -> None:
         while (stale := self.watches.take()) or self.freed:
-            for watcher in stale:
+            for watcher in pausing(stale):
                 if watcher[0] == TRIGGER:
                     activation.examine(self, watcher[2], watcher[3] or None)
                 elif (record := self.instances.live.get(watcher[1])) is not None:
@@ -257,7 +273,7 @@ class GoalMind(GoalState):
         for record in self.instances.live.values():
             self.watches.wake(("live", record.id))
             self.unsettled.add(record.id)
-        for watcher in activation.watchers(self):
+        for watcher in pausing(activation.watchers(self)):
             self.watches.wake(watcher)
         self.freed.update(dict.fromkeys(sorted(self.pending_starts, key=str)))
 

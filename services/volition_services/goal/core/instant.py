@@ -8,6 +8,7 @@ from volition_contracts.ring.records import GoalRecord
 from volition_services.goal.core import activation, admission, instances
 from volition_services.goal.core.conditions import is_met, is_wanted
 from volition_services.goal.core.state import GoalState
+from volition_shared.base.pausing import pausing
 
 
 def note_change(state: GoalState, record: GoalRecord) -> None:
@@ -34,17 +35,17 @@ def close(state: GoalState) -> None:
     live = state.instances.live
     state.partial = False
     records, state.unjudged = state.unjudged.values(), {}
-    for record in sorted(records, key=lambda it: (it.touched or "", it.number)):
+    for record in pausing(sorted(records, key=lambda it: (it.touched or "", it.number))):
         if (record.touched is not None or record.provisional) and record.id in live:
             state.cause, record.touched = record.touched or "", None
             _judge(state, record)
             record.provisional = False
     state.cause = ""
-    for record in sorted(records, key=lambda it: it.number):
+    for record in pausing(sorted(records, key=lambda it: it.number)):
         if record.status == "pending":
             admission.admit(state, record)
     postponed, state.activation_states.postponed = state.activation_states.postponed, {}
-    for key in sorted(postponed, key=str):
+    for key in pausing(sorted(postponed, key=str)):
         activation.take_up(state, *key)
 
 

@@ -10,6 +10,7 @@ from volition_services.goal.core import instances
 from volition_services.goal.core.conditions import is_dropped
 from volition_services.goal.core.own_decisions import marks_for
 from volition_services.goal.core.state import GoalState, PendingStart
+from volition_shared.base.pausing import pausing
 from volition_shared.kernel.mind import Stored, load
 from volition_shared.kernel.mind.observations import as_event
 from volition_shared.language.expressions.values import kind_of
@@ -41,7 +42,7 @@ def schedule(state: GoalState, scheduled: Scheduled) -> None:
     """A schedule that finds its goal live, or already waiting, is not owed another run."""
     goal = state.program.goals[scheduled.goal]
     each = goal.spec.each
-    for subject in sorted(state.belief_base.entities.get(each, ())) if each else (None,):
+    for subject in pausing(sorted(state.belief_base.entities.get(each, ()))) if each else (None,):
         busy = (
             state.instances.own(goal.name, subject) or (goal.name, subject) in state.pending_starts
         )

@@ -1,6 +1,9 @@
 """Goals in; intentions, approvals and actions out."""
 
-from volition_contracts.names import Json
+from collections.abc import Callable
+from typing import cast
+
+from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Answer, Control, Deploy, Release, Reset, Resolve
 from volition_contracts.ring.events import (
     Belief,
@@ -10,9 +13,11 @@ from volition_contracts.ring.events import (
     GoalSteered,
     Observed,
     Reading,
+    Refresh,
 )
-from volition_contracts.ring.feedback import JobDone, Receipt, StepAnswered
+from volition_contracts.ring.feedback import JobDone, Receipt, Report, StepAnswered
 from volition_contracts.ring.frame import Event, Moment
+from volition_contracts.ring.intake import Letter
 from volition_contracts.ring.lessons import Posterior
 from volition_contracts.ring.records import IntentionRecord, StepAnswer, join_key
 from volition_contracts.ring.records.thinking import THINK
@@ -40,6 +45,7 @@ from volition_services.intention.core.interpreter import clocks, ending, locking
 from volition_services.intention.core.interpreter.context import arm
 from volition_services.intention.core.locks import BELIEVING, own_locks
 from volition_services.intention.core.records import (
+    ACTIONS,
     BREAKERS,
     COLLECTIONS,
     COUNTERS,
@@ -56,8 +62,9 @@ from volition_services.intention.core.records import (
     ProgramVersion,
 )
 from volition_services.intention.core.state import Intention, IntentionState
+from volition_shared.kernel.faults import Address
 from volition_shared.kernel.mind import Partition, Stored, load
-from volition_shared.kernel.mind.reasoner import copies
+from volition_shared.kernel.mind.copies import copies
 from volition_shared.kernel.mind.timers import TimerKey
 from volition_shared.kernel.mind.watches import WAKE
 from volition_shared.kernel.protocol import Job, Question
@@ -67,6 +74,7 @@ class IntentionMind(IntentionState):
     service = "intention"
     state = (*copies("intention"), *COLLECTIONS, PROCEDURES, LEADS, NOTICES, BREAKERS, PROMISES)
     logs = (PAST_INTENTIONS, PAST_ACTIONS)
+    tallied = (INTENTIONS, ACTIONS)
 
     def hear(self, event: Event) -> bool:
         match event:
@@ -80,6 +88,8 @@ class IntentionMind(IntentionState):
                 scheduler.end(self, event)
             case GoalSteered():
                 scheduler.steer(self, event)
+            case Refresh():
+                self.refresh(event)
             case Reading():
                 self.add_reading(event)
             case Entity():
@@ -220,7 +230,8 @@ class IntentionMind(IntentionState):
             case "why-not":
                 return explanation.why_not(self, question)
             case "dry-run":
-                return explanation.dry_run(self, question)
+                with self.assuming(question):
+                    return explanation.dry_run(self, question)
             case "action":
                 return standing.of_open_action(self, question)
             case "prospects":
@@ -269,3 +280,21 @@ class IntentionMind(IntentionState):
 
 class IntentionCore(Partition[IntentionMind]):
     mind = IntentionMind
+
+    def take_receipts(self, now: Micros, unless: Callable[[Address], bool]) -> None:
+        """Not for an agent that has sent more than news of a plan's start, which may bear on it."""
+        letters = self.output.letters
+        bodies = ((self.senders.of(it), it.body) for it in letters if type(it.body) is not Receipt)
+        busy = {who for who, it in bodies if not (type(it) is Report and it.state == "started")}
+        taken, left = list[Letter](), list[Letter]()
+        for letter in letters:
+            address = letter.tenant, letter.agent
+            at_once = type(letter.body) is Receipt and address not in busy and not unless(address)
+            (taken if at_once else left).append(letter)
+        letters[:] = left
+        for letter in taken:
+            if mind := self.minds.get((letter.tenant, letter.agent)):
+                receipt = cast(Receipt, letter.body)
+                self.handle(
+                    Moment(mind.tenant, mind.agent, now, [receipt], False, mind.counters.inputs)
+                )

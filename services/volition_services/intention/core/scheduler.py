@@ -14,6 +14,7 @@ from volition_services.intention.core.interpreter import cursors, execution, loc
 from volition_services.intention.core.interpreter.ending import stop_with_goal
 from volition_services.intention.core.records import ADOPTED_GOALS, AdoptedGoal, Ending
 from volition_services.intention.core.state import Intention, IntentionState
+from volition_shared.base.pausing import pause
 from volition_shared.kernel.mind import Stored, load
 from volition_shared.kernel.mind.groups import leave
 from volition_shared.kernel.mind.wording import about
@@ -96,6 +97,7 @@ def end(mind: IntentionState, event: GoalEnded) -> None:
 def attend(mind: IntentionState) -> None:
     """Take every goal that was woken as far as it can go, highest priority first."""
     while mind.agenda:
+        pause()
         activation = heapq.heappop(mind.agenda)[-1]
         mind.woken.discard(activation)
         adopted = mind.goals.get(activation)

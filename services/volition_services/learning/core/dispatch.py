@@ -16,6 +16,7 @@ from volition_services.learning.core.reflection import REFLECT, Reflection
 from volition_services.learning.core.state import RATES, LearningCounters, LearningState
 from volition_services.learning.core.statistics import RecentSuccess, add_outcome, counts
 from volition_shared.base.clock import DAY, to_iso
+from volition_shared.base.pausing import pausing
 from volition_shared.kernel.mind import Partition, PartitionState, Stored, dump, load
 from volition_shared.kernel.mind.observations import decision_as_event
 from volition_shared.kernel.mind.timers import TimerKey
@@ -42,7 +43,7 @@ class LearningMind(LearningState):
         self._log_decisions(moment)
 
     def _log_decisions(self, moment: Moment) -> None:
-        for event in moment.events:
+        for event in pausing(moment.events):
             if type(event) is Decided:
                 self._log_decision(event.decision)
                 if event.decision.type in self.program.own_decisions:

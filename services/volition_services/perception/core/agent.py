@@ -8,14 +8,15 @@ from dataclasses import asdict, dataclass, field
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Deploy
 from volition_contracts.ring.intake import Observe
-from volition_contracts.ring.records import SEPARATOR
+from volition_contracts.ring.records import IMPORT, SEPARATOR
 from volition_contracts.ring.records.versions import StoredAgent, fingerprint
+from volition_services.perception.core.progress import Progress
 from volition_services.perception.core.repeats import Seen
 from volition_shared.base.clock import DAY
 from volition_shared.base.problems import DefinitionError
 from volition_shared.ingest.mapping.mapper import Mapper, mapper_of
 from volition_shared.ingest.observations.payloads import ObservationError
-from volition_shared.kernel.mind.documents import load
+from volition_shared.kernel.mind.documents import dump, load
 from volition_shared.language.program.cache import Programs
 
 AGENTS = "agents"
@@ -69,7 +70,19 @@ class BatchPart:
     """Of a request that is not yet whole."""
 
     due: Micros
-    observe: Observe
+    text: str
+    """Its items are not yet known to be anything that a store can hold, and take less room so."""
+    number: int
+    count: int
+    unreadable: list[tuple[str, str, str]]
+
+    @classmethod
+    def of(cls, due: Micros, part: Observe) -> "BatchPart":
+        kept = {key: getattr(part, key) for key in ("items", "origins", "unreadable", "part")}
+        return cls(due, json.dumps(kept), part.part, len(part.items), part.unreadable)
+
+    def read(self) -> Observe:
+        return Observe(**json.loads(self.text))
 
 
 class AgentEntry(StoredAgent):
@@ -85,6 +98,7 @@ class AgentEntry(StoredAgent):
         self.polls: dict[str, Poll] = {}
         self.cursors: dict[str, Json] = {}
         self.parts: dict[str, BatchPart] = {}
+        self.progress: Progress | None = None
         self.extractions: dict[str, dict[str, Json]] = {}
         """The open `extract` jobs, by id."""
         self.snapshots: dict[str, dict[str, dict[str, Json]]] = {}
@@ -124,7 +138,8 @@ class AgentEntry(StoredAgent):
             # These are the fields of `StoredAgent` alone.
             return {name: value for name, value in asdict(self).items() if value or name != "base"}
         if collection == COUNTS:
-            return asdict(self.counts)
+            kept = self.progress if key == IMPORT else self.counts
+            return None if kept is None else dump(kept)
         if collection in (IDS, IMPORTS):
             return (self.ids if collection == IDS else self.imports).page(key)
         if collection == CURSORS:
@@ -136,12 +151,15 @@ class AgentEntry(StoredAgent):
             said = self.snapshots.get(source, {}).get(subject)
             return None if said is None else {"said": said}
         if collection == PARTS:
-            return _stored_part(self.parts[key]) if key in self.parts else None
+            part = self.parts.get(key)
+            return None if part is None else {"due": part.due, "observe": part.text}
         found = (self.schedules if collection == SCHEDULES else self.polls).get(key)
         return None if found is None else asdict(found)
 
     def load(self, collection: str, key: str, doc: dict[str, Json]) -> None:
-        if collection == COUNTS:
+        if collection == COUNTS and key == IMPORT:
+            self.progress = load(Progress, doc)
+        elif collection == COUNTS:
             self.counts = Counts(**{**doc, "faults": list(doc["faults"])})
         elif collection in (IDS, IMPORTS):
             (self.ids if collection == IDS else self.imports).load(key, doc)
@@ -157,7 +175,7 @@ class AgentEntry(StoredAgent):
             source, _, subject = key.rpartition(SEPARATOR)
             self.snapshots.setdefault(source, {})[subject] = doc["said"]
         elif collection == PARTS:
-            self.parts[key] = BatchPart(doc["due"], Observe(**json.loads(doc["observe"])))
+            self.parts[key] = BatchPart.of(doc["due"], Observe(**json.loads(doc["observe"])))
 
     def due(self, collection: str, key: str) -> Micros | None:
         found = self.timed()[collection].get(key)
@@ -176,9 +194,3 @@ class AgentEntry(StoredAgent):
 def digest(*parts: object, size: int = 8) -> str:
     text = "\x1f".join(map(str, parts))
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=size).hexdigest()
-
-
-def _stored_part(part: BatchPart) -> dict[str, Json]:
-    """As text, because its items are not yet known to be anything that a store can hold."""
-    keys = ("items", "origins", "unreadable", "part")
-    return {"due": part.due, "observe": json.dumps({k: getattr(part.observe, k) for k in keys})}

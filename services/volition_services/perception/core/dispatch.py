@@ -21,11 +21,10 @@ from volition_contracts.ring.commands import (
 from volition_contracts.ring.feedback import Believe, JobDone, OwnDecision, Pursue, Receipt
 from volition_contracts.ring.intake import Body, Confirm, Observe, Published, ReceiptRecord
 from volition_contracts.ring.records.audit import WHOLE_TENANT
-from volition_contracts.ring.tenant import TenantRequest
+from volition_contracts.ring.tenant import DigestEnded, TenantRequest
 from volition_services.perception.core import (
     batches,
     deploying,
-    observing,
     origins,
     polls,
     relaying,
@@ -34,11 +33,13 @@ from volition_services.perception.core import (
 )
 from volition_services.perception.core.agent import AGENTS, POLLS, SCHEDULES, STATE, AgentEntry
 from volition_services.perception.core.extraction import tasks
+from volition_services.perception.core.receiving import observe, observe_plainly, refuse
 from volition_services.perception.core.reception import Reception
 from volition_services.perception.core.state import (
     LOGS,
     RECEIPTS,
     Address,
+    Entry,
     PerceptionState,
     fields_of,
 )
@@ -87,24 +88,27 @@ class PerceptionCore:
         for tenant in state.tenants.values():
             state.admit(tenant)
 
-    def receive(self, tenant: str, agent: str, body: Body | Published, at: Micros) -> None:
+    def receive(self, tenant: str, agent: str, body: Body | Published, at: Micros) -> bool:
         state, address = self._state, (tenant, agent)
         if state.timers:
             self.advance(at)
+        if address in state.behind:
+            self.advance_held(address, at)
         state.begin(at)
         state.serving = address
         try:
             if (known := state.agents.get(address)) is not None:
-                self._take(known, body)
-            elif address not in self._isolated:
+                return self._take(known, body)
+            if address not in self._isolated:
                 self._take_stray(address, body)
         except Exception as error:
             if self.on_fault and (_valid(address) == address or address in state.tenants):
                 self._give_up(address, error)
-                return
+                return False
             fault = AgentFault("perception", _valid(address), at, error)
             letter = state.dead_letter(fault.address, f"the {fault}", quoted([body]), None)
             state.report(fault, "An input became a dead letter", dead_letter=letter.id)
+        return False
 
     def advance(self, before: Micros, at: Micros | None = None) -> None:
         """Each timer is stamped with its due time, unless there is an `at`."""
@@ -113,27 +117,41 @@ class PerceptionCore:
             due, agent, collection, key = timer
             if (at or due) != instant:
                 state.begin(instant := at or due)
-            state.serving = agent.address
-            try:
-                if isinstance(agent, TenantEntry):
-                    requests.fire(state, agent, collection, key)
-                elif collection == SCHEDULES:
-                    schedules.fire(state, agent, key, before)
-                elif collection == POLLS:
-                    polls.start(state, agent, key)
-                else:
-                    batches.expire(state, agent, key)
-            except Exception as error:
-                if self.on_fault:
-                    self._give_up(state.serving, error, (collection, key))
-                    continue
-                if isinstance(agent, TenantEntry):
-                    agent.timed()[collection][key].due = None
-                else:
-                    agent.timed()[collection].pop(key, None)
-                state.touch(agent, collection, key)
-                fault = AgentFault("perception", state.serving, state.now, error)
-                state.report(fault, f"The timer of {key} is off until the next deploy")
+            self._fire(agent, collection, key, before)
+
+    def advance_held(self, address: Address, before: Micros) -> None:
+        state, instant = self._state, None
+        while (agent := state.entry(address)) and (timer := min(agent.timers(), default=None)):
+            due, collection, key = timer
+            if due >= before:
+                return
+            if due != instant:
+                state.begin(instant := due)
+            self._fire(agent, collection, key, before)
+
+    def _fire(self, agent: Entry, collection: str, key: str, before: Micros) -> None:
+        state = self._state
+        state.serving = agent.address
+        try:
+            if isinstance(agent, TenantEntry):
+                requests.fire(state, agent, collection, key)
+            elif collection == SCHEDULES:
+                schedules.fire(state, agent, key, before)
+            elif collection == POLLS:
+                polls.start(state, agent, key)
+            else:
+                batches.expire(state, agent, key)
+        except Exception as error:
+            if self.on_fault:
+                self._give_up(state.serving, error, (collection, key))
+                return
+            if isinstance(agent, TenantEntry):
+                agent.timed()[collection][key].due = None
+            else:
+                agent.timed()[collection].pop(key, None)
+            state.touch(agent, collection, key)
+            fault = AgentFault("perception", state.serving, state.now, error)
+            state.report(fault, f"The timer of {key} is off until the next deploy")
 
     def next_due(self) -> Micros | None:
         return self._state.next_due()
@@ -163,6 +181,44 @@ class PerceptionCore:
     def catch_up(self, address: Address, now: Micros) -> None:
         self.advance(now + 1, now)
 
+    @property
+    def is_away(self) -> Callable[[Address], bool] | None:
+        return self._state.is_away
+
+    @is_away.setter
+    def is_away(self, test: Callable[[Address], bool] | None) -> None:
+        self._state.is_away = test
+
+    def governed(self) -> list[str]:
+        apart = [tenant for tenant, agent in self._isolated if agent == WHOLE_TENANT]
+        return apart + [it.tenant for it in self._state.tenants.values() if it.governs]
+
+    @property
+    def serving(self) -> Address:
+        return self._state.serving
+
+    def sharers(self) -> tuple[int, int]:
+        agents = self._state.agents
+        first = next(iter(agents), ("", ""))[0]
+        return len(agents), 1 + any(tenant != first for tenant, _ in agents)
+
+    def hold(self, address: Address) -> None:
+        self._state.behind.add(address)
+
+    def release(self, address: Address) -> None:
+        self._state.behind.discard(address)
+        if agent := self._state.entry(address):
+            self._state.admit(agent)
+
+    def suspend(self, address: Address) -> None:
+        self._state.suspend(address)
+
+    def resume(self, address: Address) -> None:
+        self._state.resume(address)
+
+    def complete(self, address: Address) -> None:
+        self._state.complete(address, keep=address not in self._isolated)
+
     def refuse(self, tenant: str, agent: str, body: object, at: Micros, reason: str) -> str | None:
         """Make dead letters of a request's observations, if it has any. Gives the first's id."""
         if isinstance(body, Published) and body.channel == "obs":
@@ -172,7 +228,7 @@ class PerceptionCore:
         state = self._state
         state.begin(at)
         state.serving = tenant, agent
-        tally = observing.refuse(state, state.serving, body, ObservationError("internal", reason))
+        tally = refuse(state, state.serving, body, ObservationError("internal", reason))
         return tally.problems[0]["id"] if tally.problems else None
 
     def open_jobs(self) -> list[Job]:
@@ -208,18 +264,25 @@ class PerceptionCore:
         known = self._state.tenants.get(address)
         return self._apart or address in self._isolated or (known is not None and known.governs)
 
-    def _take(self, agent: AgentEntry, body: Body | Published) -> None:
+    def _take(self, agent: AgentEntry, body: Body | Published) -> bool:
+        state = self._state
+        if type(body) is Published and body.channel == "obs":
+            observe_plainly(state, agent, _items(body.payload), body.stamp)
+        elif type(body) is not Observe:
+            self._take_other(agent, body)
+        elif body.batch is None:
+            (polls.succeeded if body.job else observe)(state, agent, body)
+        else:
+            sliced = state.is_away is not None and not self._apart
+            return batches.take(state, agent, body, sliced=sliced)
+        return False
+
+    def _take_other(self, agent: AgentEntry, body: Body | Published) -> None:
         state = self._state
         match body:
-            case Observe():
-                whole = body if body.batch is None else batches.gather(state, agent, body)
-                if whole is not None:
-                    (polls.succeeded if whole.job else observing.observe)(state, agent, whole)
             case Receipt():
-                governed = self._is_governed(agent.tenant)
+                governed = body.rulings is None and self._is_governed(agent.tenant)
                 state.emit(agent, [replace(body, governed=True) if governed else body])
-            case Published() if body.channel == "obs":
-                observing.observe(state, agent, Observe(_items(body.payload), stamp=body.stamp))
             case Published():
                 relaying.worker_result(state, agent, body.payload)
             case Believe():
@@ -245,7 +308,9 @@ class PerceptionCore:
             case Assign() | Abandon() | Answer() | Resolve() | Reset() | Release():
                 cause = state.record(agent, "command", fields_of(body))
                 state.emit(agent, [replace(body, cause=cause)])
-            case _ if not isinstance(body, TenantRequest):
+            case DigestEnded():
+                state.emit(agent, [body])
+            case _ if not isinstance(body, Observe | TenantRequest):
                 state.emit(agent, [body])
 
     def _take_stray(self, address: Address, body: Body | Published) -> None:
@@ -267,7 +332,7 @@ class PerceptionCore:
                 origin = "result" if body.channel == "result" else None
                 Reception(state, valid).reject([rejection], body.payload, origin)
             case Observe(job=None):
-                observing.refuse(state, valid, body, rejection)
+                refuse(state, valid, body, rejection)
             case Confirm():
                 state.log(RECEIPTS, valid, body.receipt, ReceiptRecord(state.now))
             case Believe() | Pursue():

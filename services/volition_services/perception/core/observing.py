@@ -1,17 +1,18 @@
 """Takes observations in: checks them, skips repeats, maps them, and rejects what it must."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from volition_contracts.names import Json
 from volition_contracts.ring.events import Observed
-from volition_contracts.ring.intake import Observe, ReceiptRecord, Snapshot
+from volition_contracts.ring.intake import Observe
 from volition_services.perception.core import snapshots
-from volition_services.perception.core.agent import IDS, IMPORTS, AgentEntry
+from volition_services.perception.core.agent import IDS, AgentEntry
 from volition_services.perception.core.extraction import tasks
-from volition_services.perception.core.origins import of_item, of_mapped, of_named, of_retraction
+from volition_services.perception.core.origins import of_item, of_mapped, of_named
 from volition_services.perception.core.reception import Reception
 from volition_services.perception.core.repeats import fingerprint
-from volition_services.perception.core.state import RECEIPTS, Address, PerceptionState, plain
+from volition_services.perception.core.state import PerceptionState
+from volition_shared.base.pausing import pausing
 from volition_shared.ingest.mapping.claims import conform
 from volition_shared.ingest.mapping.mapper import Mapped, Mapper
 from volition_shared.ingest.observations.envelope import read_checked
@@ -22,103 +23,26 @@ from volition_shared.language.expressions.scope import Scope
 _TEXT = (str, bytes)
 
 
-def observe(state: PerceptionState, agent: AgentEntry, request: Observe) -> None:
-    reception = Reception(state, agent.address)
-    repeats = {it.source for it in request.snapshots if snapshots.is_repeat(agent, it)}
-    sizes = [snapshots.count(agent, it.source) for it in request.snapshots]
-    if not request.files:
-        _take_all(state, agent, request, reception, 0, repeats)
-    for first, file in _files_of(request):
-        own = Reception(state, agent.address)
-        own.budget = reception.budget
-        _take_all(state, agent, file, own, first, repeats)
-        reception.tally.files.append(plain(own.tally))
-    for snapshot, size in zip(request.snapshots, sizes, strict=True):
-        if snapshot.source not in repeats:
-            _remove_absent(state, agent, snapshot, size, request.stamp, reception.tally)
-    if request.receipt is not None:
-        state.log(RECEIPTS, agent.address, request.receipt, reception.tally)
-
-
-def _files_of(request: Observe) -> Iterator[tuple[int, Observe]]:
-    """Each with the index of its first item."""
-    first = row = 0
-    for items, rows, digest in request.files:
-        own = slice(first, first + items)
-        origins, unreadable = (request.origins or [])[own], request.unreadable[row : row + rows]
-        yield first, Observe(request.items[own], origins, unreadable, digest, stamp=request.stamp)
-        first, row = own.stop, row + rows
-
-
-def _take_all(
+def take_items(
     state: PerceptionState,
     agent: AgentEntry,
     request: Observe,
     reception: Reception,
+    items: Sequence[Json],
+    origins: Sequence[str] | None,
     first: int,
-    repeats: set[str],
 ) -> None:
-    """`repeats` are the sources whose snapshot is the same as their last."""
-    tally = reception.tally
-    imported = request.digest and fingerprint(request.digest)
-    same_list = bool(repeats) and any(
-        isinstance(item, dict) and item.get("type") in repeats for item in request.items[:1]
-    )
-    if same_list or (imported and agent.imports.has(imported, state.now)):
-        tally.imported_before, tally.repeated = True, len(request.items)
-    else:
-        for origin, reason, text in request.unreadable:
-            reception.reject([ObservationError("unreadable", reason)], text, origin)
-        origins = request.origins
-        for index, item in enumerate(request.items):
-            reception.item = of_item(request.stamp, first + index)
-            reception.only = request.only.get(index)
-            _take(state, agent, item, _origin(origins, index) if origins else None, reception)
-        reception.close()
-        # A file of which nothing was taken may come again, once its mapping is mended.
-        if imported and tally.accepted:
-            state.touch(agent, IMPORTS, *agent.imports.add(imported, state.now))
+    """Some of the request's, from its item number `first` on."""
+    stamp, only = request.stamp, request.only
+    for index, item in enumerate(pausing(items)):
+        reception.item = of_item(stamp, first + index)
+        if only:
+            reception.only = only.get(first + index)
+        origin = origins[index] if origins and index < len(origins) else None
+        take_item(state, agent, item, origin, reception)
 
 
-def _remove_absent(
-    state: PerceptionState,
-    agent: AgentEntry,
-    snapshot: Snapshot,
-    size: int,
-    stamp: int,
-    tally: ReceiptRecord,
-) -> None:
-    try:
-        program = agent.mapper(state.programs).program
-    except ObservationError:
-        return  # The rows have been rejected for it.
-    retractions, held = snapshots.settle(state, agent, program, snapshot, size)
-    tally.removed += len(retractions)
-    tally.warnings += [held] if held else []
-    reception = Reception(state, agent.address)
-    for subject, items in retractions.items():
-        for index, item in enumerate(items):
-            reception.item = of_retraction(stamp, snapshot.source, subject, index)
-            _take(state, agent, item, snapshot.source, reception)
-    reception.close()
-
-
-def refuse(
-    state: PerceptionState, address: Address, request: Observe, rejection: ObservationError
-) -> ReceiptRecord:
-    """Reject a whole request, item by item, so that each can be sent again."""
-    reception = Reception(state, address)
-    for origin, _, text in request.unreadable:
-        reception.reject([rejection], text, origin)
-    for index, item in enumerate(request.items):
-        reception.reject([rejection], item, _origin(request.origins, index))
-    tally = reception.close()
-    if request.receipt is not None and not request.more:
-        state.log(RECEIPTS, address, request.receipt, tally)
-    return tally
-
-
-def _take(
+def take_item(
     state: PerceptionState,
     agent: AgentEntry,
     item: Json,
@@ -182,7 +106,7 @@ def _take(
         if fault.place not in reception.faults:
             reception.faults.append(fault.place)
             state.report(fault, "An observation is read again, and is a dead letter if that fails")
-        _take(state, agent, item, origin, reception, again=True)
+        take_item(state, agent, item, origin, reception, again=True)
 
 
 def _accept(
@@ -245,7 +169,3 @@ def _report_faults(state: PerceptionState, agent: AgentEntry, scope: Scope) -> N
             agent.counts.faults.append(where)
             summary = f"In {where}, {message}; it counts as unknown."
             state.decide(agent.address, "error", summary, [], reason="expression", where=where)
-
-
-def _origin(origins: Sequence[str] | None, index: int) -> str | None:
-    return origins[index] if origins and index < len(origins) else None

@@ -1,6 +1,6 @@
 """When each source is polled, where its next poll starts, and how healthy it is.
 
-A source has one job open at most. The answer's observations and its cursor are taken in one step,
+A source has one job open at most. The answer's observations and its cursor count in one instant,
 and only for the open job: so a poll that ran twice counts once, and one that was lost runs again.
 """
 
@@ -14,7 +14,7 @@ from volition_contracts.ring.feedback import JobDone
 from volition_contracts.ring.intake import Observe
 from volition_services.perception.core import snapshots
 from volition_services.perception.core.agent import COUNTS, CURSORS, POLLS, AgentEntry, Poll, digest
-from volition_services.perception.core.observing import observe
+from volition_services.perception.core.receiving import observe
 from volition_services.perception.core.state import PerceptionState
 from volition_shared.base.clock import HOUR, MINUTE, SECOND, parse_span, to_iso
 from volition_shared.ingest.mapping.claims import conform
@@ -90,8 +90,18 @@ def is_poll(job: str) -> bool:
     return job.startswith(f"{JOB}-")
 
 
+def is_open(agent: AgentEntry, job: str | None) -> bool:
+    return _open(agent, job) is not None
+
+
 def succeeded(state: PerceptionState, agent: AgentEntry, answer: Observe) -> None:
-    """A `cursor` of `None` leaves the old one.
+    if is_open(agent, answer.job):
+        observe(state, agent, answer)
+        conclude(state, agent, answer)
+
+
+def conclude(state: PerceptionState, agent: AgentEntry, answer: Observe) -> None:
+    """Once its observations are in. A `cursor` of `None` leaves the old one.
 
     Its `wake` asks for a poll sooner than usual, its `error` says why only a part was read, and its
     `received` is filled in with the time that the observations got.
@@ -100,7 +110,6 @@ def succeeded(state: PerceptionState, agent: AgentEntry, answer: Observe) -> Non
     if key is None:
         return
     poll = agent.polls[key]
-    observe(state, agent, answer)
     wake = None
     if (cursor := answer.cursor) is not None:
         if isinstance(cursor, dict):

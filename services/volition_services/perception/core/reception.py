@@ -6,6 +6,7 @@ from volition_contracts.limits import REQUEST_REJECTIONS
 from volition_contracts.names import Json
 from volition_contracts.ring.intake import ReceiptRecord
 from volition_contracts.ring.records import DeadLetter
+from volition_services.perception.core.progress import FileProgress
 from volition_services.perception.core.state import Address, PerceptionState
 from volition_shared.ingest.mapping.budget import SplitBudget
 from volition_shared.ingest.mapping.mapper import Place
@@ -18,21 +19,26 @@ _BUNDLE_CHARACTERS = 128 * 1024
 class Reception:
     """Past a number of rejections, the rest share one decision, and dead letters that are lists."""
 
-    def __init__(self, state: PerceptionState, address: Address) -> None:
+    def __init__(
+        self,
+        state: PerceptionState,
+        address: Address,
+        progress: FileProgress | None = None,
+        budget: SplitBudget | None = None,
+    ) -> None:
+        """With `progress` it goes on from an earlier slice, and keeps that up."""
         self.item = ""
         """The origin of the item in hand, for its moments."""
         self.only: list[Place] | None = None
         """Those of its parts that are due, if not all are."""
-        self.faults: list[str] = []
-        """The places in our own code whose fault it has reported."""
-        self.tally = ReceiptRecord(state.now)
-        self.budget = SplitBudget()
+        self._progress = progress = progress or FileProgress(ReceiptRecord(state.now))
+        self.faults, self.tally = progress.faults, progress.tally
+        self.budget = budget or SplitBudget()
         self._state, self._address = state, address
         self._bundle: list[str] = []
         self._size = 0
         self._head: tuple[ObservationError, str | None] | None = None
         """Why the bundle's first member was rejected, and where it came from."""
-        self._first: DeadLetter | None = None
 
     def reject(self, faults: list[ObservationError], payload: Json, origin: str | None) -> None:
         """One dead letter serves all of a payload's faults: a copy for each could be gigabytes."""
@@ -47,18 +53,21 @@ class Reception:
         for fault in faults[:room]:
             self._announce(fault, kept)
         if len(faults) > room:
-            self._first = kept
+            self._progress.unannounced = kept.id
 
-    def close(self) -> ReceiptRecord:
+    def flush(self) -> None:
         if self._bundle:
             self._dead_letter()
-        if self._first is not None:
+
+    def close(self) -> ReceiptRecord:
+        self.flush()
+        if (first := self._progress.unannounced) is not None:
             more = self.tally.rejected - REQUEST_REJECTIONS
             summary = (
                 f"Past the limit of {REQUEST_REJECTIONS:,} rejections in one request, {more:,} "
-                f"more were rejected; they are kept in the dead letters from {self._first.id} on."
+                f"more were rejected; they are kept in the dead letters from {first} on."
             )
-            details = {"reason": "too_many", "count": more, "dead_letter": self._first.id}
+            details = {"reason": "too_many", "count": more, "dead_letter": first}
             self._state.decide(self._address, "observation.rejected", summary, [], **details)
         return self.tally
 
@@ -96,5 +105,5 @@ class Reception:
         letter = self._state.dead_letter(
             self._address, reason, f"[{','.join(self._bundle)}]", origin
         )
-        self._first = self._first or letter
+        self._progress.unannounced = self._progress.unannounced or letter.id
         self._bundle, self._size, self._head = [], 0, None

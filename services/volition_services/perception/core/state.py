@@ -1,7 +1,7 @@
 """The agents, their timers, and all that waits to be sent or stored. The core's parts share it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from typing import Any, Literal
 
@@ -9,9 +9,12 @@ from volition_contracts.decision import DecisionData, DecisionType
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Command, Resolve
 from volition_contracts.ring.events import Decided
+from volition_contracts.ring.feedback import Feedback
 from volition_contracts.ring.frame import Event, Moment
-from volition_contracts.ring.records import DeadLetter, InputRecord, input_id
+from volition_contracts.ring.intake import Letter
+from volition_contracts.ring.records import DeadLetter, input_id
 from volition_contracts.ring.records.audit import AUDIT, VERSIONS
+from volition_contracts.ring.tenant import TenantNews
 from volition_services.perception.core.agent import COUNTS, AgentEntry, digest
 from volition_services.perception.core.tenant_entry import TenantEntry
 from volition_shared.ingest.observations.payloads import as_text
@@ -31,6 +34,19 @@ Entry = AgentEntry | TenantEntry
 _LONGEST_SUMMARY = 600
 
 
+@dataclass(slots=True)
+class _Suspended:
+    """What an agent had in hand at its pause, and has made since its last commit."""
+
+    now: Micros = 0
+    strays: int = 0
+    latest: dict[Address, Moment] = field(default_factory=dict)
+    output: Output = field(default_factory=Output)
+    touched: dict[tuple[Address, str, str], Entry] = field(default_factory=dict)
+    logs: list[Write] = field(default_factory=list)
+    removed: bool = False
+
+
 class PerceptionState:
     def __init__(self, programs: Programs) -> None:
         self.programs = programs
@@ -46,25 +62,47 @@ class PerceptionState:
         self._recording = programs.recording
         self.timers: list[tuple[Micros, Address, str, str]] = []
         self._latest: dict[Address, Moment] = {}
-        self._strays = 0
+        self.strays = 0
         self._touched: dict[tuple[Address, str, str], Entry] = {}
         self._logs: list[Write] = []
         self._removed: list[Address] = []
+        self.is_away: Callable[[Address], bool] | None = None
+        self._written_to: set[Address] = set()
+        """Nothing may overtake the letters that these have been sent."""
+        self.behind: set[Address] = set()
+        """Their timers fire only before their own input."""
+        self._suspended: dict[Address, _Suspended] = {}
 
     def begin(self, at: Micros) -> None:
         """A new instant."""
-        self.now, self._strays = at, 0
+        self.now, self.strays = at, 0
         self._latest.clear()
 
     def emit(self, agent: AgentEntry, events: list[Event], origin: str = "") -> None:
         self._send(agent.address, events, agent.counts.inputs, origin)
 
-    def answer(self, address: Address, answer: Event) -> None:
+    def answer(self, address: Address, answer: Feedback | TenantNews) -> None:
         """For an agent that waits on this one. It may be gone, or be running in another core."""
-        agent = self.agents.get(address)
+        agent, letters = self.agents.get(address), self.output.letters
+        away = address != self.serving and self.is_away is not None and self.is_away(address)
+        if away or address in self._written_to:
+            self._written_to.add(address)
+            letters.append(Letter(*address, answer))
+            self._senders.note(letters[-1], self.serving)
+            return
         self._send(address, [answer], agent.counts.inputs if agent else 0)
         if self._recording:
             self._senders.note(self.output.moments[-1], self.serving)
+
+    def leave_open(self, agent: AgentEntry) -> bool:
+        """More of this instant will follow a commit. Gives whether it has had a moment."""
+        if latest := self._latest.get(agent.address):
+            latest.more = True
+        return latest is not None
+
+    def close_instant(self, agent: AgentEntry) -> None:
+        if agent.address not in self._latest:
+            self.emit(agent, [])
 
     def _send(self, address: Address, events: list[Event], inputs: int, origin: str = "") -> None:
         if earlier := self._latest.get(address):
@@ -91,8 +129,18 @@ class PerceptionState:
         id_ = input_id(agent.counts.records)
         if self._recording:
             self._touched[agent.address, COUNTS, "counts"] = agent
-            record = InputRecord(id_, self.now, kind, body, because or [], sender, sent, sequel)
-            self._logs.append(Write(INPUTS, agent.tenant, agent.name, id_, plain(record)))
+            # An `InputRecord`, spelt out, since every observation pays for one.
+            record = {
+                "id": id_,
+                "at": self.now,
+                "kind": kind,
+                "body": body,
+                "because": because or [],
+                "sender": sender,
+                "sent": sent,
+                "sequel": sequel,
+            }
+            self._logs.append(Write(INPUTS, agent.tenant, agent.name, id_, record))
         return id_
 
     def decide(
@@ -100,8 +148,8 @@ class PerceptionState:
     ) -> None:
         agent = self.agents.get(address)
         if agent is None:
-            self._strays += 1
-            id_ = digest(address, self.now, self._strays, summary, data, size=10)
+            self.strays += 1
+            id_ = digest(address, self.now, self.strays, summary, data, size=10)
         else:
             agent.counts.decisions += 1
             self.touch(agent, COUNTS, "counts")
@@ -123,11 +171,11 @@ class PerceptionState:
         self, address: Address, reason: str, payload: Json, origin: str | None
     ) -> DeadLetter:
         """Keep what could not be taken. Ids sort by time, and need no agent to count them."""
-        self._strays += 1
+        self.strays += 1
         text = as_text(payload)
         agent = self.agents.get(address)
         unique = digest(text, origin, agent and agent.counts.decisions)[:8]
-        id_ = f"dl-{self.now:016d}-{self._strays:07d}-{unique}"
+        id_ = f"dl-{self.now:016d}-{self.strays:07d}-{unique}"
         letter = DeadLetter(id_, self.now, as_text(reason), text, origin and as_text(origin))
         self.log(DEAD_LETTERS, address, id_, letter)
         return letter
@@ -158,12 +206,39 @@ class PerceptionState:
     def withdraw(self, address: Address) -> None:
         """Forget an agent, and all that was made for it and is not yet handed over."""
         self.forget(address)
+        self._withdraw_made(address, None)
+
+    def _withdraw_made(self, address: Address, into: Output | None) -> None:
         self._logs = [entry for entry in self._logs if self._senders.of(entry) != address]
         self._removed = [removed for removed in self._removed if removed != address]
-        self.output.withdraw(address, self._senders)
+        self.output.withdraw(address, self._senders, into)
+
+    def suspend(self, address: Address) -> None:
+        kept = self._suspended.setdefault(address, _Suspended())
+        kept.now, kept.strays, kept.latest, self._latest = self.now, self.strays, self._latest, {}
+        kept.touched |= {key: it for key, it in self._touched.items() if key[0] == address}
+        self._touched = {key: it for key, it in self._touched.items() if key[0] != address}
+        kept.logs += [entry for entry in self._logs if self._senders.of(entry) == address]
+        kept.removed |= address in self._removed
+        self._withdraw_made(address, kept.output)
+
+    def resume(self, address: Address) -> None:
+        kept = self._suspended[address]
+        self.serving, self.now, self.strays = address, kept.now, kept.strays
+        self._latest = kept.latest
+
+    def complete(self, address: Address, *, keep: bool) -> None:
+        kept = self._suspended.pop(address)
+        if keep:
+            self.output.put_back(address, self._senders, kept.output)
+            self._senders.note_all(kept.logs, address)
+            self._touched |= kept.touched
+            self._logs[:0] = kept.logs
+            self._removed += [address] * kept.removed
 
     def drain(self) -> Output:
         output, self.output = self.output, Output()
+        self._written_to.clear()
         if self._senders:
             self._senders.clear()
         return output
@@ -208,7 +283,7 @@ class PerceptionState:
             due, address, collection, key = self.timers[0]
             agent = self.entry(address)
             held = self.held and due <= self.held.get((collection, key), due - 1)
-            if agent and agent.due(collection, key) == due and not held:
+            if agent and agent.due(collection, key) == due and not (held or address in self.behind):
                 return due
             heappop(self.timers)
         return None

@@ -14,9 +14,9 @@ from volition_contracts.names import Json
 from volition_shared.base.errors import UnavailableError
 from volition_shared.base.settings import Settings
 from volition_shared.bus import subjects
-from volition_shared.bus.nats import streams
+from volition_shared.bus.nats import routing, streams
 from volition_shared.bus.nats.connection import NatsConnection
-from volition_shared.bus.protocol import TAKEN_AT_ONCE, Position, Stored
+from volition_shared.bus.protocol import TAKEN_AT_ONCE, Position, Share, Stored
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ class Consumer:
         self.head: int = info["state"]["last_seq"]
         self.inbox = connection.client.new_inbox()
         self.name = ""
+        self.drained = False
         self._connection = connection
         self._created: str = info["created"]
         self._own = f"{settings.prefix}."
@@ -56,11 +57,17 @@ class Consumer:
         pull = {"batch": TAKEN_AT_ONCE, "max_bytes": limit, "expires": _EXPIRY * 1_000_000_000}
         self._pull = json.dumps(pull).encode()
 
-    async def take(self) -> list[Stored]:
+    @property
+    def waiting(self) -> bool:
+        return bool(self._waiting)
+
+    async def take(self, *, wait: bool = True) -> list[Stored]:
         while not self._waiting:
             if self._fault:
                 raise UnavailableError(self._fault)
             await self._ask()
+            if not wait:
+                break
             if not self._waiting and not self._fault:
                 self._changed.clear()
                 await self._changed.wait()
@@ -92,9 +99,10 @@ class Consumer:
                 self._fail(f"the intake's consumer is gone: {status}")
             self._owed = 0
             return
-        # Both layouts of the reply subject put these three before the count that is pending.
+        # The reply subject has one of two layouts.
         tokens = message.reply.split(".")
-        sequence, delivery, nanos = tokens[5:8] if len(tokens) == 9 else tokens[7:10]
+        sequence, delivery, nanos, pending = tokens[5:9] if len(tokens) == 9 else tokens[7:11]
+        self.drained = pending == "0"
         if int(delivery) != self._delivered + 1:
             self._fail("a message of the intake was lost on its way here")
             return
@@ -107,8 +115,8 @@ class Consumer:
 
     def _local(self, subject: str) -> str:
         if subject.startswith(self._own):
-            return subject[len(self._own) :]
-        subject = subject.removeprefix(self._live)
+            return routing.unrouted(subject[len(self._own) :])
+        subject = routing.unrouted(subject.removeprefix(self._live))
         return subject if subject.partition(".")[0] in subjects.OVERHEARD else ""
 
     async def watch(self) -> None:
@@ -136,7 +144,7 @@ class Consumer:
 
 @asynccontextmanager
 async def consume(
-    connection: NatsConnection, settings: Settings, after: Position | None
+    connection: NatsConnection, settings: Settings, after: Position | None, share: Share | None
 ) -> AsyncIterator[Consumer]:
     stream = streams.intake_name(settings.prefix)
     info = await connection.call(f"STREAM.INFO.{stream}")
@@ -155,6 +163,8 @@ async def consume(
         "num_replicas": 1,
         "inactive_threshold": 60_000_000_000,
     }
+    if filters := await routing.arrange(connection, settings.prefix, info["config"], share):
+        config["filter_subjects"] = filters
     consumer = Consumer(connection, settings, info)
     made = await connection.call(
         f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config}

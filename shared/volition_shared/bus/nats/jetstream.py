@@ -13,14 +13,15 @@ from faststream.nats import NatsMessage
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
 
+from volition_contracts.names import Micros
 from volition_shared.base.errors import UnavailableError
 from volition_shared.base.settings import Settings
 from volition_shared.bus import subjects
-from volition_shared.bus.nats import streams, throttling
+from volition_shared.bus.nats import routing, streams, throttling
 from volition_shared.bus.nats.access import check
 from volition_shared.bus.nats.connection import SILENCE, JetStreamError, NatsConnection
 from volition_shared.bus.nats.consumer import consume
-from volition_shared.bus.protocol import Listener, Message, Position, Reader, Responder
+from volition_shared.bus.protocol import Listener, Message, Position, Reader, Responder, Share
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ _HEADROOM = 16 * 1024
 _ANSWER_WITHIN = 30.0
 PROBE_AFTER = 5.0
 """Only a write shows that NATS has room, so a health check makes one if none is this recent."""
-_PROBE = Message(f"{subjects.TICK}.probe", b"")
+_PROBE = Message(subjects.PROBE, b"")
 
 Unsubscribe: TypeAlias = Callable[[], Awaitable[None]]
 Subscribe: TypeAlias = Callable[[NatsConnection], Awaitable[Unsubscribe]]
@@ -116,14 +117,21 @@ class NatsBus:
             raise
         self._proven_until = monotonic() + PROBE_AFTER
 
+    @property
+    def routes(self) -> bool:
+        """Whether the server can route the intake by partition. It must be connected."""
+        return routing.can_route(self._connection)
+
     async def used(self) -> bool:
         """Whether some Volition has worked with these streams."""
         return await streams.used(self._connection, self._prefix)
 
     @asynccontextmanager
-    async def read(self, after: Position | None) -> AsyncIterator[Reader]:
+    async def read(
+        self, after: Position | None, share: Share | None = None
+    ) -> AsyncIterator[Reader]:
         await streams.declare(self._connection, self._settings)
-        async with consume(self._connection, self._settings, after) as consumer:
+        async with consume(self._connection, self._settings, after, share) as consumer:
             yield consumer
 
     async def waiting(self, after: Position | None) -> int:
@@ -133,23 +141,30 @@ class NatsBus:
             return int(min(state["last_seq"] - after.sequence, state["messages"]))
         return int(state["messages"])
 
-    async def trim(self, handled: Position) -> None:
+    async def trim(self, handled: Position, unless_from: Micros | None = None) -> None:
         """Keep the last ten minutes for other readers, and `handled` itself as proof of place."""
         connection = self._connection
         info = await connection.call(f"STREAM.INFO.{self._intake}")
         first = info["state"]["first_seq"]
         if first >= handled.sequence or not await streams.holds(connection, info, handled):
             return
-        low, high = max(first, handled.sequence - streams.KEPT), handled.sequence
-        old, probe = time_ns() - streams.KEPT_NANOS, low
+        low, old = max(first, handled.sequence - streams.KEPT), time_ns() - streams.KEPT_NANOS
+        low = await self._first_from(old, low, handled.sequence)
+        if unless_from is not None:
+            low = await self._first_from(unless_from * 1000, first, low)
+        if low > first:
+            await connection.call(f"STREAM.PURGE.{self._intake}", {"seq": low})
+
+    async def _first_from(self, nanos: int, low: int, high: int) -> int:
+        """The sequence of the first message stored since then, within these bounds."""
+        probe = low
         while low < high:
-            if (await streams.stamp(connection, self._intake, probe) or 0) < old:
+            if (await streams.stamp(self._connection, self._intake, probe) or 0) < nanos:
                 low = probe + 1
             else:
                 high = probe
             probe = (low + high) // 2
-        if low > first:
-            await connection.call(f"STREAM.PURGE.{self._intake}", {"seq": low})
+        return low
 
     async def throttle_tenants(self, tenants: Callable[[], Awaitable[list[str]]]) -> None:
         await throttling.throttle_tenants(self._connection, self._prefix, tenants)

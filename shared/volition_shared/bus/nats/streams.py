@@ -80,7 +80,8 @@ async def used(connection: NatsConnection, prefix: str) -> bool:
     """Whether they hold a trace of Volition. Observations and results may come before it does."""
     if (await connection.call(f"STREAM.INFO.{decisions_name(prefix)}"))["state"]["last_seq"]:
         return True
-    for kind in (subjects.LETTER, subjects.OBSERVE, subjects.FEEDBACK):
+    own = (subjects.LETTER, subjects.OBSERVE, subjects.FEEDBACK)
+    for kind in (*own, *(f"{subjects.PART}.*.*.{kind}" for kind in own)):
         query: dict[str, Json] = {"subjects_filter": f"{prefix}.{kind}.>"}
         info = await connection.call(f"STREAM.INFO.{intake_name(prefix)}", query)
         if info["state"].get("subjects"):

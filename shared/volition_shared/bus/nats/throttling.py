@@ -28,7 +28,9 @@ async def throttle_tenants(
     throttled, listening = config.get("description") == _THROTTLED, config["subjects"]
     if not throttled and not (f"{stem}>" in listening and 0 < share <= info["state"]["messages"]):
         return
-    held, known = await _held(connection, name, stem), await tenants()
+    routed = f"{prefix}.{subjects.PART}.*.*.{subjects.OBSERVATION}."
+    held = await _held(connection, name, stem) + await _held(connection, name, routed)
+    known = await tenants()
 
     def floods(tenant: str) -> bool:
         closed = throttled and f"{stem}{tenant}.>" not in listening
@@ -63,7 +65,7 @@ async def _held(connection: NatsConnection, stream: str, stem: str) -> Counter[s
         page = await connection.call(f"STREAM.INFO.{stream}", query)
         counts = page["state"].get("subjects") or {}
         for subject, count in counts.items():
-            held[subject.removeprefix(stem).partition(".")[0]] += count
+            held[subject.split(".")[stem.count(".")]] += count
         query["offset"] += len(counts)
         if not counts or query["offset"] >= page.get("total", 0):
             return held

@@ -1,14 +1,16 @@
 """The soft limit: how much each tenant may have waiting before its observations are refused."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from time import monotonic
 
 from volition_contracts.names import Micros
 from volition_shared.base.errors import OverloadedError
 from volition_shared.host.journal.context import HostContext
-from volition_shared.host.journal.entry import LanePosition, SenderOffset
-from volition_shared.host.journal.lanes import PERCEPTION, all_lanes, before, label, partition_of
+from volition_shared.host.journal.entry import LanePosition, lacks
+from volition_shared.host.journal.lanes import stage
+from volition_shared.kernel.faults import Address
+from volition_shared.kernel.mind.timers import NEVER
 from volition_shared.store.protocol import StoreUnavailableError
 
 _LOOK_EVERY = 0.25
@@ -22,25 +24,33 @@ class Backlog:
     def __init__(self, host: HostContext, limit: int) -> None:
         self._host = host
         self._limit = limit
-        self._admitted: dict[int, deque[tuple[Micros, str, int]]] = defaultdict(deque)
-        """By partition, so that one that is held up counts only against its own agents."""
+        self._admitted: dict[Address, deque[tuple[Micros, int]]] = defaultdict(deque)
+        """By agent, so that one that is held up counts only against itself."""
+        self._by_agent: dict[str, Counter[str]] = defaultdict(Counter)
         self._by_tenant: Counter[str] = Counter()
         self._in_intake = 0
         self._looked = monotonic()
 
     async def admit(self, tenant: str, weights: Mapping[str, int]) -> None:
         """By agent. Raises `OverloadedError`; a request that starts below the limit may pass it."""
-        if monotonic() - self._looked > (_LOOK_EVERY if self._refusal(tenant) else _LOOK_ANYWAY):
+        refusal = self._refusal(tenant, weights)
+        if monotonic() - self._looked > (_LOOK_EVERY if refusal else _LOOK_ANYWAY):
             await self._look()
-        if refusal := self._refusal(tenant):
+            refusal = self._refusal(tenant, weights)
+        if refusal:
             raise OverloadedError(refusal)
         for agent, weight in weights.items():
-            partition = partition_of(tenant, agent, self._host.partitions)
-            self._admitted[partition].append((self._host.now(), tenant, weight))
-            self._by_tenant[tenant] += weight
+            if weight:
+                self._admitted[tenant, agent].append((self._host.now(), weight))
+                self._by_agent[tenant][agent] += weight
+                self._by_tenant[tenant] += weight
 
-    def _refusal(self, tenant: str) -> str | None:
+    def _refusal(self, tenant: str, agents: Collection[str]) -> str | None:
         own = self._by_tenant[tenant]
+        if own >= self._limit:
+            # One agent's import does not shut out the tenant's other agents.
+            [(heaviest, weight)] = self._by_agent[tenant].most_common(1)
+            own -= 0 if heaviest in agents else weight
         if own >= self._limit:
             return (
                 f"this tenant has {self._limit:,} or more observations waiting, which is the limit"
@@ -56,24 +66,30 @@ class Backlog:
 
     async def _look(self) -> None:
         host, self._looked = self._host, monotonic()
-        began = host.now()
+        layout, began = host.layout, host.now()
         try:
-            cursors = {
-                lane: LanePosition.at(await host.store.checkpoint(lane))
-                for lane in all_lanes(host.partitions)
-            }
+            cursors = {it: LanePosition.at(await host.store.checkpoint(it)) for it in layout.lanes}
         except StoreUnavailableError:
             return
-        self._in_intake = await host.bus.waiting(cursors[PERCEPTION].position)
-        taken = cursors[PERCEPTION].clock if self._in_intake else began
-        settled = dict.fromkeys(self._admitted, taken)
+        waiting = {it: await host.bus.waiting(cursors[it].position) for it in layout.readers}
+        self._in_intake = max(waiting.values())
+        taken = {it: cursors[it].clock if count else began for it, count in waiting.items()}
+        settled = [taken[layout.reader(partition)] for partition in range(layout.partitions)]
+        behind: dict[Address, Micros] = {}
         for lane, cursor in cursors.items():
-            if lane != PERCEPTION and lane.partition in settled:
-                heard = cursor.heard.get(label(before(lane)), SenderOffset())
-                if heard.number < cursors[before(lane)].sent.get(label(lane), 0):
-                    settled[lane.partition] = min(settled[lane.partition], cursor.clock)
-        for partition, admitted in self._admitted.items():
-            while admitted and admitted[0][0] < settled[partition]:
-                _, tenant, weight = admitted.popleft()
-                self._by_tenant[tenant] -= weight
-        self._by_tenant = +self._by_tenant
+            behind |= {it: min(at, behind.get(it, at)) for it, at in cursor.behind.items()}
+            if stage(lane) and lacks(lane, layout.before(lane), cursors):
+                settled[lane.partition] = min(settled[lane.partition], cursor.clock)
+        for address, admitted in list(self._admitted.items()):
+            until = min(settled[layout.partition_of(*address)], behind.get(address, NEVER))
+            while admitted and admitted[0][0] < until:
+                self._release(address, admitted.popleft()[1])
+
+    def _release(self, address: Address, weight: int) -> None:
+        tenant, agent = address
+        self._by_tenant[tenant] -= weight
+        self._by_agent[tenant][agent] -= weight
+        if not self._admitted[address]:
+            del self._admitted[address], self._by_agent[tenant][agent]
+        if not self._by_tenant[tenant]:
+            del self._by_tenant[tenant], self._by_agent[tenant]

@@ -4,6 +4,7 @@ Leases only keep owners from getting in each other's way; the journal's fence ke
 No clocks are compared: a replica is dead to another that sees no beat from it for a whole lease.
 """
 
+import asyncio
 import os
 import secrets
 import socket
@@ -140,6 +141,16 @@ class Shared:
         # A lone replica saves itself the read.
         self._written = Versioned(version + 1, doc) if won and len(roster.beats) == 1 else None
         return won
+
+
+async def any_alive(store: Store, seconds: float) -> bool:
+    """Whether some replica renews a lease of this length. It watches if any is on a roster."""
+    before = await store.registers("leases", SYSTEM)
+    for _ in range(RENEWALS if any(it.doc["beats"] for *_, it in before) else 0):
+        await asyncio.sleep(seconds / RENEWALS)
+        if await store.registers("leases", SYSTEM) != before:
+            return True
+    return False
 
 
 Leases: TypeAlias = Sole | Shared

@@ -12,7 +12,7 @@ from contextlib import aclosing, suppress
 from volition_shared.base.settings import Settings
 from volition_shared.bus.protocol import Position
 from volition_shared.host.journal.entry import Entry, LanePosition
-from volition_shared.host.journal.lanes import LAYOUT, PERCEPTION, PREFIX, amend, fix_partitions
+from volition_shared.host.journal.lanes import LAYOUT, PREFIX, Layout, amend, fix_layout
 from volition_shared.kernel.protocol import Changes
 from volition_shared.store.protocol import (
     SavedRegister,
@@ -27,7 +27,12 @@ _API_KEYS = ("api_keys", "access")
 """The registers that `volition keys` writes, which it may do before the first start."""
 
 
-async def pair(store: Store, settings: Settings, used: Callable[[], Awaitable[bool]]) -> None:
+async def pair(
+    store: Store,
+    settings: Settings,
+    used: Callable[[], Awaitable[bool]],
+    wanted: Callable[[], Layout],
+) -> None:
     """Raises `StoreRefusedError`, and then has written nothing. `used` asks NATS for a trace."""
     paired = await store.read(*PREFIX)
     if not await store.read(*LAYOUT):
@@ -38,21 +43,31 @@ async def pair(store: Store, settings: Settings, used: Callable[[], Awaitable[bo
         paired = await store.read(*PREFIX)
         if paired and paired.doc["prefix"] != settings.prefix:
             raise StoreRefusedError(_foreign(settings, paired.doc["prefix"]))
-    await fix_partitions(store, settings.partitions, asked=False)
+    await fix_layout(store, wanted(), asked=False)
     if not paired or paired.doc["prefix"] != settings.prefix:
         await amend(store, PREFIX, lambda _: {"prefix": settings.prefix}, create=True)
 
 
+def layout_for(settings: Settings, *, routes: bool) -> Layout:
+    """For a new store, on a NATS that `routes` by partition or does not. A shadow's cannot."""
+    return Layout(settings.partitions, routes and settings.partitions > 1 and not settings.shadow)
+
+
 async def watch(store: Store, settings: Settings) -> None:
-    """Raises `StoreRefusedError` once the store has been emptied."""
+    """Raises `StoreRefusedError` once the store has been emptied, or repartitioned."""
+    first = None
     while True:
-        await asyncio.sleep(LOOK_EVERY)
         with suppress(StoreUnavailableError):
-            if not await store.read(*LAYOUT):
+            if not (layout := await store.read(*LAYOUT)):
                 raise StoreRefusedError(_emptied(settings))
+            if (first := first or layout).doc != layout.doc:
+                raise StoreRefusedError("the store has been repartitioned; start this again")
+        await asyncio.sleep(LOOK_EVERY)
 
 
-async def start_over(store: Store, settings: Settings, last: Position | None) -> None:
+async def start_over(
+    store: Store, settings: Settings, layout: Layout, last: Position | None
+) -> None:
     """Make an empty store one that has read the intake up to `last`, and knows of no agent."""
     if await _holds_anything(store):
         raise StoreRefusedError(
@@ -60,8 +75,9 @@ async def start_over(store: Store, settings: Settings, last: Position | None) ->
         )
     cursor = LanePosition(1, position=last, resume=last)
     # The layout comes last, so that no process starts on a store that lacks its position.
-    await append_one(store, PERCEPTION, 1, Entry(1, cursor.dump(), Changes(), [], {}).dump())
-    await fix_partitions(store, settings.partitions, asked=False)
+    for lane in layout.readers:
+        await append_one(store, lane, 1, Entry(1, cursor.dump(), Changes(), [], {}).dump())
+    await fix_layout(store, layout, asked=False)
 
 
 async def _holds_anything(store: Store) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from volition_contracts.names import Json
 from volition_contracts.ring.commands import Deploy
 from volition_contracts.ring.intake import Letter, Observe
+from volition_contracts.ring.records.audit import WHOLE_TENANT
 from volition_shared.base.errors import UnavailableError
 from volition_shared.base.retry import keep_trying
 from volition_shared.base.settings import Settings
@@ -18,7 +19,7 @@ from volition_shared.host.cluster.backlog import Backlog
 from volition_shared.host.journal.context import HostContext
 from volition_shared.host.journal.encoding import decode, encode
 from volition_shared.host.journal.entry import LanePosition, SenderOffset
-from volition_shared.host.journal.lanes import PERCEPTION, before, label, lanes_of, partition_of
+from volition_shared.host.journal.lanes import label, stage
 from volition_shared.host.journal.write_behind import UNWRITTEN
 from volition_shared.host.worker.chunks import wrap
 from volition_shared.kernel.protocol import Question, ServiceName, UnanswerableError
@@ -27,6 +28,7 @@ from volition_shared.telemetry import traces
 
 _BYTES_PER_OBSERVATION = 1024
 """A larger one counts as several against the soft limit, so that the limit bounds memory too."""
+_PARTS_AT_ONCE = 2
 _HANDOVER = 3.0
 _QUICK = 0.5
 """A list does not wait longer to learn whether it trails."""
@@ -49,7 +51,11 @@ class HostPort:
             if self._shadow and isinstance(letter.body, Deploy):
                 actions = list(decode(letter.body.definition.encode()).get("actions") or ())
                 letter = replace(letter, body=replace(letter.body, stubbed=actions))
-            wrapped = list(wrap(letter, bus.max_payload))
+            wrapping = wrap(letter, bus.max_payload, spread=self._host.layout.spread)
+            wrapped = [next(wrapping)]
+            for message in wrapping:
+                wrapped.append(message)
+                await asyncio.sleep(0)
             messages += wrapped
             if isinstance(letter.body, Observe):
                 size = sum(len(message.payload) for message in wrapped)
@@ -63,13 +69,16 @@ class HostPort:
         if messages and (parent := traces.current.get()):
             headers = (messages[-1].headers or {}) | {traces.HEADER: parent}
             messages[-1] = messages[-1]._replace(headers=headers)
-        await bus.store(messages)
+        # A large request's parts go a few at a time, so that others can come between them.
+        at_once = _PARTS_AT_ONCE if len(letters) == 1 else max(len(messages), 1)
+        for start in range(0, len(messages), at_once):
+            await bus.store(messages[start : start + at_once])
 
-    async def check_room(self, tenant: str) -> None:
-        await self._backlog.admit(tenant, {})
+    async def check_room(self, tenant: str, agent: str) -> None:
+        await self._backlog.admit(tenant, {agent: 0})
 
     async def ask(self, service: ServiceName, question: Question) -> Json:
-        lane = self._lane_of(service, question.tenant, question.agent)
+        lane = self._host.layout.lane_of(service, question.tenant, question.agent)
         try:
             reply = await keep_trying(
                 lambda: self._host.bus.request(f"{subjects.ASK}.{label(lane)}", encode(question)),
@@ -91,8 +100,11 @@ class HostPort:
         self, service: ServiceName, tenant: str, agent: str | None, collections: Sequence[str]
     ) -> bool:
         host = self._host
+        own = agent and agent != WHOLE_TENANT
         lanes = (
-            [self._lane_of(service, tenant, agent)] if agent else lanes_of(service, host.partitions)
+            [host.layout.lane_of(service, tenant, agent or "")]
+            if own
+            else host.layout.lanes_of(service)
         )
         details = {"collections": list(collections)}
         question = encode(Question(UNWRITTEN, tenant, agent or "", host.now(), details))
@@ -110,15 +122,12 @@ class HostPort:
         """With its owner away or busy, only the store can tell, and for all its agents at once."""
         store = self._host.store
         own = LanePosition.at(await store.checkpoint(lane))
-        if lane != PERCEPTION:
-            sent = LanePosition.at(await store.checkpoint(before(lane))).sent.get(label(lane), 0)
-            if sent > own.heard.get(label(before(lane)), SenderOffset()).number:
+        if stage(lane):
+            sender = self._host.layout.before(lane)
+            sent = LanePosition.at(await store.checkpoint(sender)).sent.get(label(lane), 0)
+            if sent > own.heard.get(label(sender), SenderOffset()).number:
                 return True
-        return await anext(store.entries(lane, own.number), None) is not None
-
-    def _lane_of(self, service: ServiceName, tenant: str, agent: str) -> Lane:
-        partition = partition_of(tenant, agent, self._host.partitions)
-        return PERCEPTION if service == PERCEPTION.service else Lane(service, partition)
+        return bool(own.behind) or await anext(store.entries(lane, own.number), None) is not None
 
     async def faults(self) -> list[str]:
         of_bus, of_store = await asyncio.gather(self._host.bus.faults(), self._store_faults())

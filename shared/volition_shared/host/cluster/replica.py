@@ -52,6 +52,11 @@ class Replica:
         return [core for supervisor in self._running() for core in supervisor.cores]
 
     @property
+    def deferred(self) -> int:
+        """How many inputs wait in its lanes because their agents are behind."""
+        return sum(supervisor.deferred for supervisor in self._running())
+
+    @property
     def working(self) -> int:
         """How many of its lanes have loaded."""
         return sum(bool(supervisor.cores) for supervisor in self._running())

@@ -1,12 +1,14 @@
-"""Clearing the store of what has expired. The replica that runs perception does it for all."""
+"""Clearing the store of what has expired. The owner of perception.0 does it for all."""
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable
 from time import monotonic_ns
 
 from volition_contracts.names import Micros
-from volition_shared.base.clock import DAY, HOUR
+from volition_shared.base.clock import DAY, HOUR, SECOND, parse_span
+from volition_shared.base.settings import Settings
 from volition_shared.host.journal.context import HostContext
 from volition_shared.store.protocol import StoreUnavailableError
 from volition_shared.store.retention import retain
@@ -39,9 +41,9 @@ def _steady() -> Micros:
     return monotonic_ns() // 1000
 
 
-async def keep_up(
-    host: HostContext, retention: str | None, responsible: Callable[[], bool]
-) -> None:
+async def keep_up(host: HostContext, settings: Settings, responsible: Callable[[], bool]) -> None:
+    spans = settings.retention, settings.reading_retention
+    shortest = min((parse_span(it).nominal / SECOND for it in spans if it), default=math.inf)
     pause, now = FIRST_AFTER, GuardedClock(host.now)
     while True:
         await asyncio.sleep(pause)
@@ -50,10 +52,10 @@ async def keep_up(
             continue
         try:
             await host.store.sweep(now())
-            if retention:
-                await retain(host.store, now(), retention)
+            if any(spans):
+                await retain(host.store, now(), *spans)
         except StoreUnavailableError:
             continue
         except Exception:
             log.exception("could not clear the store of what has expired")
-        pause = EVERY
+        pause = min(EVERY, max(shortest / 4, FIRST_AFTER))

@@ -33,6 +33,12 @@ class Activity:
             held.callback(asyncio.get_running_loop().call_later(LONGEST_TURN, held.close).cancel)
             yield
 
+    async def lull(self, quiet: float, longest: float) -> None:
+        """Wait until the process has had nothing to decide for `quiet` seconds, or time is up."""
+        latest = monotonic() + longest
+        while (left := min(quiet - self.quiet_for, latest - monotonic())) > 0:
+            await asyncio.sleep(left)
+
     @property
     def quiet_for(self) -> float:
         """The seconds since any lane was last in a step."""

@@ -15,6 +15,7 @@ from volition_shared.host.journal.activity import Activity
 from volition_shared.host.journal.commits import Commits
 from volition_shared.host.journal.entry import Neighbour
 from volition_shared.host.journal.fault_points import Reach, carry_on
+from volition_shared.host.journal.lanes import Layout
 from volition_shared.language.program.cache import Programs
 from volition_shared.service.rewinding import Rewinder
 from volition_shared.store.protocol import Store, StoreUnavailableError
@@ -29,7 +30,7 @@ OUTAGES = (UnavailableError, StoreUnavailableError)
 class HostContext:
     store: Store
     bus: Bus
-    partitions: int
+    layout: Layout
     now: Callable[[], Micros]
     commits: Commits
     reach: Reach = carry_on

@@ -1,6 +1,6 @@
 """What one commit holds: how far the input was read, the changed state, and the exact outputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -9,11 +9,21 @@ from volition_contracts.ring.frame import Frame
 from volition_shared.bus.protocol import Headers, Message, Position
 from volition_shared.host.journal.commits import Commit
 from volition_shared.host.journal.encoding import decode, encode, encode_made
+from volition_shared.host.journal.lanes import label
+from volition_shared.kernel.faults import Address
 from volition_shared.kernel.protocol import Changes, Write
-from volition_shared.store.protocol import Checkpoint
+from volition_shared.store.protocol import Checkpoint, Lane
 from volition_shared.telemetry import traces
 
 _HEADER = "Volition-Packet"
+
+
+def listed(clocks: dict[Address, Micros]) -> list[tuple[str, str, Micros]]:
+    return [(*address, clock) for address, clock in clocks.items()]
+
+
+def keyed(clocks: list[tuple[str, str, Micros]]) -> dict[Address, Micros]:
+    return {(tenant, agent): clock for tenant, agent, clock in clocks}
 
 
 class SenderOffset(NamedTuple):
@@ -36,20 +46,38 @@ class LanePosition:
     """For perception, the last message of the intake that it has read."""
     resume: Position | None = None
     """The same, unless some letter still lacks parts: then the place before its first."""
+    behind: dict[Address, Micros] = field(default_factory=dict)
+    """The agents whose own clocks are behind the lane's."""
+    upstream: dict[Address, Micros] = field(default_factory=dict)
+    """The same, as the service before this one last said."""
+    governed: dict[str, list[str]] = field(default_factory=dict)
+    """For perception, of tenants whose state another lane has: whether `policy` or `halt` holds."""
 
     def dump(self) -> bytes:
-        return encode([self.number, self.clock, self.sent, self.heard, self.position, self.resume])
+        fields = [self.number, self.clock, self.sent, self.heard, self.position, self.resume]
+        if self.behind or self.upstream or self.governed:
+            fields += [listed(self.behind), listed(self.upstream), self.governed]
+        return encode(fields)
 
     @classmethod
     def parse(cls, text: bytes) -> Self:
-        number, clock, sent, heard, *places = decode(text)
-        position, resume = (Position(*place) if place else None for place in places)
+        number, clock, sent, heard, *rest = decode(text)
+        position, resume = (Position(*place) if place else None for place in rest[:2])
+        behind, upstream, governed = rest[2:] or ([], [], {})
         heard = {sender: SenderOffset(*mark) for sender, mark in heard.items()}
-        return cls(number, clock, sent, heard, position, resume)
+        return cls(
+            number, clock, sent, heard, position, resume, keyed(behind), keyed(upstream), governed
+        )
 
     @classmethod
     def at(cls, checkpoint: Checkpoint | None) -> Self:
         return cls.parse(checkpoint.note) if checkpoint else cls()
+
+
+def lacks(lane: Lane, sender: Lane, cursors: Mapping[Lane, LanePosition]) -> bool:
+    """Whether the sender has sent the lane more than that has taken."""
+    heard = cursors[lane].heard.get(label(sender), SenderOffset())
+    return heard.number < cursors[sender].sent.get(label(lane), 0)
 
 
 class Packet(NamedTuple):
@@ -98,6 +126,8 @@ class Neighbour(NamedTuple):
     take: Callable[[Handed], bool]
     """Gives whether it had room."""
     leased: Callable[[], bool]
+    waiting: Callable[[Address], int]
+    """How many of an agent's inputs it has deferred."""
 
 
 @dataclass(slots=True)

@@ -16,13 +16,14 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TypeAlias
 
 from volition_shared.host.journal.commits import Commit
 from volition_shared.host.journal.context import HostContext
 from volition_shared.host.journal.entry import Entry, Handed, LanePosition, Packet, SenderOffset
 from volition_shared.host.journal.fault_points import FaultPoint
-from volition_shared.host.journal.lanes import LAYOUT, label, labelled
+from volition_shared.host.journal.lanes import LAYOUT, label, labelled, read_layout
 from volition_shared.kernel.protocol import Core, Write
 from volition_shared.store.protocol import FencedError, Lane, SavedEntry, Store
 
@@ -44,8 +45,10 @@ class Recovered:
 
 async def recover(store: Store, lane: Lane, core: Core) -> Recovered:
     """Fill a new core with the lane's committed state."""
-    recovered, docs = await read_state(store, lane, core.state)
-    if len(docs) < LARGE:
+    recovered, docs, count = await read_state(
+        store, lane, core.state, getattr(core, "preload", list)
+    )
+    if count < LARGE:
         core.restore(docs, recovered.cursor.clock)
     else:
         await asyncio.to_thread(core.restore, docs, recovered.cursor.clock)
@@ -53,10 +56,13 @@ async def recover(store: Store, lane: Lane, core: Core) -> Recovered:
 
 
 async def read_state(
-    store: Store, lane: Lane, collections: Sequence[str]
-) -> tuple[Recovered, list[Write]]:
+    store: Store,
+    lane: Lane,
+    collections: Sequence[str],
+    preload: Callable[[list[Write]], list[Write]] = list,
+) -> tuple[Recovered, list[Write], int]:
+    """With the documents that `preload` has given back, and the number of all."""
     checkpointed = LanePosition.at(await store.checkpoint(lane))
-    docs: dict[Key, Write] = {write[:4]: write async for write in store.load(lane, collections)}
     tail: list[Entry] = []
     async for number, text in store.entries(lane, checkpointed.number):
         if number != checkpointed.number + len(tail) + 1:
@@ -65,13 +71,24 @@ async def read_state(
     # Or perception would read the intake from its start, and all its actions would be repeated.
     if not (checkpointed.number or tail or await store.read(*LAYOUT)):
         raise FencedError("the store has been emptied")
-    state = set(collections)
+    newer: dict[Key, Write] = {}
+    state, gone = set(collections), set[tuple[str, str]]()
     for entry in tail:
         if removed := set(entry.changes.removed):
-            docs = {key: write for key, write in docs.items() if key[1:3] not in removed}
-        docs.update((w[:4], w) for w in entry.changes.writes if w.collection in state)
+            gone |= removed
+            newer = {key: write for key, write in newer.items() if key[1:3] not in removed}
+        newer.update((w[:4], w) for w in entry.changes.writes if w.collection in state)
+    docs, count = preload([it for it in newer.values() if it.doc is not None]), len(newer)
+    async for page in store.load(lane, collections):
+        count += len(page)
+        if tail:
+            page = [it for it in page if it[:4] not in newer and it[1:3] not in gone]
+        docs += preload(page)
     cursor = LanePosition.parse(tail[-1].cursor if tail else checkpointed.dump())
-    return Recovered(cursor, checkpointed, tail), [it for it in docs.values() if it.doc is not None]
+    # An owner that is still at work may have written documents that are ahead of that tail.
+    if await anext(store.entries(lane, cursor.number), None) is not None:
+        raise FencedError(f"{label(lane)} was written by another owner while it was read")
+    return Recovered(cursor, checkpointed, tail), docs, count
 
 
 async def commit(
@@ -153,3 +170,11 @@ async def committed(store: Store, lane: Lane) -> LanePosition:
     async for number, text in store.entries(lane, cursor.number):
         cursor = LanePosition.parse(Entry.parse(number, text, with_changes=False).cursor)
     return cursor
+
+
+async def furthest(store: Store) -> LanePosition:
+    """Of perception's lanes, the latest clock and the furthest position in the intake."""
+    cursors = [await committed(store, lane) for lane in (await read_layout(store)).readers]
+    places = (it.position for it in cursors if it.position)
+    position = max(places, key=attrgetter("order"), default=None)
+    return LanePosition(clock=max(it.clock for it in cursors), position=position)

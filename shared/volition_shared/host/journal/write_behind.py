@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -10,13 +10,14 @@ from time import monotonic
 
 from volition_contracts.names import Micros
 from volition_shared.base.clock import SECOND
+from volition_shared.host.journal.compacting import Compaction
 from volition_shared.host.journal.context import HostContext, retry
 from volition_shared.host.journal.entry import Entry, LanePosition
 from volition_shared.host.journal.fault_points import FaultPoint
 from volition_shared.host.journal.lanes import label
 from volition_shared.host.journal.log import Key
 from volition_shared.kernel.protocol import RING, Core, Write
-from volition_shared.store.protocol import Checkpoint, Lane, StoreUnavailableError
+from volition_shared.store.protocol import Checkpoint, FencedError, Lane, StoreUnavailableError
 
 SOON = 0.02
 """The wait when the lane is quiet. It lets a lap of the ring finish first."""
@@ -32,8 +33,8 @@ LONGEST = 10.0
 """The time between writes while it catches up: deciding comes first, and changes coalesce."""
 QUIET = 0.2
 """Either wait ends once the process has had nothing to decide for this long."""
-MOST_BYTES = 32 * 1024 * 1024
-"""The lane takes no input while this much waits to be written."""
+MUCH, MOST_BYTES = 4 * 1024 * 1024, 32 * 1024 * 1024
+"""With the first waiting to be written, the lane puts off deferred input; with the second, all."""
 UNWRITTEN = "unwritten"
 """The topic of the question that `holds` answers."""
 
@@ -64,6 +65,8 @@ class WriteBehind:
         self._writing = asyncio.Lock()
         self._unwritten = False
         self._catching_up_until = 0.0
+        self._hurry = asyncio.Event()
+        self.compaction = Compaction(host, lane, core.logs, self._writing, self._put_blocks)
 
     def add(self, entry: Entry, size: int = 0, lag: Micros = 0) -> None:
         """Only for an entry that has been published."""
@@ -98,6 +101,12 @@ class WriteBehind:
     def full(self) -> bool:
         return self._batch.size > MOST_BYTES
 
+    def has_room(self) -> bool:
+        """For work that can wait. If not, the next write no longer gives way."""
+        if self._batch.size > MUCH:
+            self._hurry.set()
+        return self._batch.size <= MUCH
+
     async def run(self) -> None:
         credit, counted = float(BURST), monotonic()
         while True:
@@ -116,11 +125,15 @@ class WriteBehind:
 
         def left() -> float:
             until = max(due, min(self._catching_up_until, latest))
-            return min(until - monotonic(), QUIET - activity.quiet_for)
+            return (
+                0 if self._hurry.is_set() else min(until - monotonic(), QUIET - activity.quiet_for)
+            )
 
         while True:
             while (seconds := left()) > 0:
-                await asyncio.sleep(seconds)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        await self._hurry.wait()
             async with activity.turn():
                 # The lane may have fallen behind while others had their turns.
                 if left() <= 0:
@@ -132,6 +145,7 @@ class WriteBehind:
             if self._unwritten:
                 raise StoreUnavailableError("a checkpoint may not pass documents that were lost")
             self._added.clear()
+            self._hurry.clear()
             batch, self._batch = self._batch, _Batch()
             if not batch.checkpoint:
                 return
@@ -150,3 +164,9 @@ class WriteBehind:
             self._unwritten, self._being_written = False, _Batch()
             self.checkpointed = LanePosition.at(batch.checkpoint)
             self.moved.set()
+            self.compaction.note(batch.logs, batch.removed)
+
+    async def _put_blocks(self, blocks: list[Write]) -> None:
+        checkpoint = Checkpoint(self.checkpointed.number, self.checkpointed.dump())
+        if not await self._host.store.write_behind(self._lane, checkpoint, [], blocks, []):
+            raise FencedError(f"{label(self._lane)} has another owner")

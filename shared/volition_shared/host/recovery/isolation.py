@@ -8,12 +8,12 @@ which gets a share of the lane's time.
 import asyncio
 import logging
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from time import monotonic
-from typing import Any, cast
+from typing import cast
 
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.frame import Event, Moment
@@ -23,7 +23,8 @@ from volition_shared.host.journal.encoding import encode_made
 from volition_shared.host.recovery.agent import Recovery
 from volition_shared.host.recovery.sandbox import Documents, Sandbox
 from volition_shared.host.recovery.set_aside import Pending
-from volition_shared.kernel.faults import Address, backlog_of, set_aside_of
+from volition_shared.kernel.faults import Address, AgentFault, backlog_of, deferred_of, set_aside_of
+from volition_shared.kernel.mind import Partition
 from volition_shared.kernel.protocol import (
     Changes,
     Core,
@@ -31,6 +32,7 @@ from volition_shared.kernel.protocol import (
     Job,
     Output,
     Question,
+    Sharded,
     UnanswerableError,
     Write,
 )
@@ -49,13 +51,17 @@ class Isolation:
     """Stands for a lane's core in everything but taking input."""
 
     def __init__(self, service: str, store: Store, new_core: Callable[[], Core]) -> None:
-        self.core = core = new_core()
-        self.state = (*core.state, backlog_of(service), set_aside_of(service))
+        self.is_away: Callable[[Address], bool] = lambda _: False
+        """For perception: whether what an agent is to be told must go as a letter."""
+        self._new_core = cast(Callable[[], Isolable], partial(self._build, new_core))
+        self.core = core = self._build(new_core)
+        self.deferred = deferred_of(service)
+        self.state = (*core.state, self.deferred, backlog_of(service), set_aside_of(service))
         self.logs = core.logs
         self.moments: list[tuple[Moment, list[Event]]] = []
         """Those of this step, each with the events that it came with."""
-        self.letters: list[tuple[str, str, Any, Micros]] = []
-        """The same for perception."""
+        self.suspended: set[Address] = set()
+        """Agents that have stopped in mid-input. Their memory holds what is not committed."""
         self.revived: list[Job] = []
         """Open jobs of agents that have only now been loaded."""
         self.flush: Callable[[], Awaitable[None]]
@@ -64,14 +70,36 @@ class Isolation:
         """Called when `next_due` has changed between steps."""
         self._service = service
         self._store = store
-        self._new_core = cast(Callable[[], Isolable], new_core)
         self._recoveries: dict[Address, Recovery] = {}
         self._unloaded: set[Address] = set()
+        self._on_a_shortcut = False
+        self._deferred: list[Write] = []
         self._last: dict[Address, int] = {}
         self._credit, self._counted = _FIRST_SLICE, monotonic()
         self._resent: list[tuple[Address, Pending, asyncio.Future[asyncio.Future[str]]]] = []
         if isinstance(core, Isolable):
-            core.on_fault = lambda fault: self._recovery(fault.address).note(fault)
+            core.on_fault = self._note
+
+    def _note(self, fault: AgentFault) -> None:
+        recovery = self._recovery(fault.address)
+        if self._on_a_shortcut:
+            fault.log()
+        else:
+            recovery.note(fault)
+
+    @contextmanager
+    def shortcut(self) -> Iterator[None]:
+        """After a fault in here the agent goes the usual way, and reports it if it comes again."""
+        self._on_a_shortcut = True
+        try:
+            yield
+        finally:
+            self._on_a_shortcut = False
+
+    def _build(self, new_core: Callable[[], Core]) -> Core:
+        if isinstance(core := new_core(), Sharded):
+            core.is_away = lambda address: self.is_away(address)
+        return core
 
     @property
     def cores(self) -> list[Core]:
@@ -83,7 +111,9 @@ class Isolation:
         kept: dict[Address, tuple[list[Pending], list[Pending]]] = defaultdict(lambda: ([], []))
         backlog, set_aside = self.state[-2:]
         for write in docs:
-            if write.collection != backlog and write.collection != set_aside:
+            if write.collection == self.deferred:
+                self._deferred.append(write)
+            elif write.collection != backlog and write.collection != set_aside:
                 own.append(write)
             elif entry := self._read_entry(write):
                 address = write.tenant, write.agent
@@ -95,22 +125,40 @@ class Isolation:
             self.isolate(address).restore(*entries)
         self._unloaded = set(self._recoveries)
 
-    async def collect(self, clock: Micros) -> tuple[Output, Changes]:
-        """End a step: all that is to be committed."""
-        resent, self._resent = self._resent, []
+    def preload(self, page: list[Write]) -> list[Write]:
+        return self.core.preload(page) if isinstance(self.core, Partition) else page
+
+    def take_deferred(self) -> list[Write]:
+        """The documents of that collection, which `restore` has kept from the core."""
+        deferred, self._deferred = self._deferred, []
+        return deferred
+
+    def suspend(self, address: Address) -> None:
+        self.suspended.add(address)
+        self.moments[:] = [it for it in self.moments if (it[0].tenant, it[0].agent) != address]
+
+    def complete(self, address: Address, given: list[tuple[Moment, list[Event]]]) -> None:
+        """Its inputs since its last commit are this step's."""
+        self.suspended.remove(address)
+        self.moments += given
+
+    def take_resent(self) -> None:
+        resent = [it for it in self._resent if it[0] not in self.suspended]
+        self._resent = [it for it in self._resent if it[0] in self.suspended]
         for address, entry, asked in resent:
             outcome = self.isolate(address).resend(entry)
             if not asked.done():
                 asked.set_result(outcome)
-        changes = self.core.changes()
+
+    async def collect(self, changes: Changes, clock: Micros) -> Output:
+        """End a step: with the core's `changes`, which it adds to, all that is to be committed."""
         output = self.core.drain()
         if self._recoveries:
             self._divert()
             await self._work(clock)
             self._gather(output, changes)
         self.moments.clear()
-        self.letters.clear()
-        return output, changes
+        return output
 
     def next_due(self, now: Callable[[], Micros]) -> Micros | None:
         due = self.core.next_due()
@@ -125,7 +173,8 @@ class Isolation:
         return min(filter(None, (due, soonest)), default=None)
 
     def open_jobs(self) -> list[Job]:
-        return [job for core in self.cores for job in core.open_jobs()]
+        jobs = (job for core in self.cores for job in core.open_jobs())
+        return [job for job in jobs if (job.tenant, job.agent) not in self.suspended]
 
     def answer(self, question: Question) -> Json:
         recovery = self._recoveries.get((question.tenant, question.agent))
@@ -175,9 +224,6 @@ class Isolation:
         for moment, events in self.moments:
             if recovery := self._recoveries.get((moment.tenant, moment.agent)):
                 recovery.add(replace(moment, events=events))
-        for tenant, agent, body, at in self.letters:
-            if recovery := self._recoveries.get((tenant, agent)):
-                recovery.add(Moment(tenant, agent, at, [body]))
 
     async def _work(self, clock: Micros) -> None:
         """In turns. A small agent is loaded within the step, so a fault that passes delays none."""

@@ -53,7 +53,7 @@ class Pending:
             "id": self.id,
             "at": self.at,
             "number": self.number,
-            "input": self._stored_input(),
+            "input": stored_input(self.service, self.moment),
             "timers": [list(key) for key in self.timers],
             "automatic": self.automatic,
             "waiting": self.waiting,
@@ -66,29 +66,33 @@ class Pending:
     @classmethod
     def of(cls, service: str, address: Address, doc: dict[str, Json]) -> Self:
         """Raises `ValueError`."""
-        form, text, *stamp = doc["input"]
-        if form == "moment":
-            moment = decode_as(_MOMENT, text.encode())
-        else:
-            body: Any = (
-                decode_as(_LETTER, text.encode()).body
-                if form == "letter"
-                else Published(form, text.encode("latin-1"), *stamp)
-            )
-            moment = Moment(*address, doc["at"], [body])
+        moment = read_input(doc["input"], address, doc["at"])
         timers = [tuple(key) for key in doc["timers"]]
         flags = doc["automatic"], doc["waiting"]
         return cls(service, doc["number"], moment, timers, doc.get("reason", ""), *flags)
 
-    def _stored_input(self) -> list[Json]:
-        """As text, because it is not yet known to be anything that a store can hold."""
-        moment = self.moment
-        if self.service != RING[0] or not moment.events:
-            return ["moment", encode(moment).decode()]
-        body: Any = moment.events[0]
-        if isinstance(body, Published):
-            return [body.channel, body.payload.decode("latin-1"), body.stamp]
-        return ["letter", encode(Letter(moment.tenant, moment.agent, body)).decode()]
+
+def stored_input(service: str, moment: Moment) -> list[Json]:
+    """As text, because it is not yet known to be anything that a store can hold."""
+    if service != RING[0] or not moment.events:
+        return ["moment", encode(moment).decode()]
+    body: Any = moment.events[0]
+    if isinstance(body, Published):
+        return [body.channel, body.payload.decode("latin-1"), body.stamp]
+    return ["letter", encode(Letter(moment.tenant, moment.agent, body)).decode()]
+
+
+def read_input(stored: list[Json], address: Address, at: Micros) -> Moment:
+    """Raises `ValueError`."""
+    form, text, *stamp = stored
+    if form == "moment":
+        return decode_as(_MOMENT, text.encode())
+    body: Any = (
+        decode_as(_LETTER, text.encode()).body
+        if form == "letter"
+        else Published(form, text.encode("latin-1"), *stamp)
+    )
+    return Moment(*address, at, [body])
 
 
 class SetAside:

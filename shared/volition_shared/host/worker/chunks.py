@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from volition_contracts.names import Micros
 from volition_contracts.ring.intake import Letter, Observe
+from volition_contracts.ring.records.audit import WHOLE_TENANT
 from volition_shared.base.clock import MINUTE
 from volition_shared.bus import subjects
 from volition_shared.bus.protocol import Message, Position, Stored
@@ -16,10 +17,13 @@ _ABANDONED_AFTER = 5 * MINUTE
 _ITEMS = 1000
 
 
-def wrap(letter: Letter, limit: int) -> Iterator[Message]:
+def wrap(letter: Letter, limit: int, *, spread: bool = False) -> Iterator[Message]:
+    """With `spread`, only its agent's reader gets it. What is for a whole tenant goes to all."""
     body = letter.body
     overheard = isinstance(body, Observe) and body.job is None
     subject = f"{subjects.OBSERVE if overheard else subjects.LETTER}.{letter.tenant}"
+    if spread and letter.agent != WHOLE_TENANT:
+        subject += f".{letter.agent}"
     for payload in _encoded(letter, limit):
         if len(payload) <= limit:
             yield Message(subject, payload)
@@ -32,12 +36,17 @@ def wrap(letter: Letter, limit: int) -> Iterator[Message]:
 
 def _encoded(letter: Letter, limit: int) -> Iterator[bytes]:
     """A large `Observe` becomes several, which perception keeps until it has the last."""
-    whole, body = encode(letter), letter.body
-    if len(whole) <= limit or not isinstance(body, Observe) or len(body.items) < 2:
+    body = letter.body
+    if not isinstance(body, Observe) or len(body.items) < 2:
+        yield encode(letter)
+        return
+    sample = body.items[:_ITEMS]
+    whole = encode(letter if len(body.items) <= _ITEMS else sample)
+    if len(whole) <= limit and len(body.items) <= _ITEMS:
         yield whole
         return
     batch = body.batch or secrets.token_hex(12)
-    each = max(1, min(_ITEMS, len(body.items) * limit // (2 * len(whole))))
+    each = max(1, min(_ITEMS, len(sample) * limit // (2 * len(whole))))
     for part, start in enumerate(range(0, len(body.items), each), body.part):
         last = start + each >= len(body.items)
         piece = replace(
@@ -50,6 +59,7 @@ def _encoded(letter: Letter, limit: int) -> Iterator[bytes]:
             unreadable=body.unreadable if last else [],
             cursor=body.cursor if last else None,
             snapshots=body.snapshots if last else [],
+            files=body.files if last else [],
         )
         yield encode(replace(letter, body=piece))
 

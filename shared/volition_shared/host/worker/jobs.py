@@ -99,9 +99,8 @@ class Jobs:
             with working(job, run.trace):
                 letter = Letter(job.tenant, job.agent, await self._result(job))
             self._host.reach(self._service, FaultPoint.BEFORE_JOB_RESULT)
-            await retry(
-                lambda: bus.store(list(wrap(letter, bus.max_payload))), "send a job's result"
-            )
+            messages = partial(wrap, letter, bus.max_payload, spread=self._host.layout.spread)
+            await retry(lambda: bus.store(list(messages())), "send a job's result")
 
     def _tenant_place(self, job: Job) -> asyncio.Semaphore:
         """A few spare places keep an agent going while others' slow jobs hold all the rest."""

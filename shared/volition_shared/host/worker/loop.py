@@ -3,36 +3,45 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from operator import attrgetter
 from time import monotonic
 from typing import Protocol, cast
 
 import greenback
 from pydantic import TypeAdapter
 
+from volition_contracts.names import Json
+from volition_shared.base.clock import SECOND
+from volition_shared.base.errors import UnavailableError
 from volition_shared.bus import subjects
-from volition_shared.bus.protocol import Message
+from volition_shared.bus.protocol import Message, Share
+from volition_shared.host.fairness.turn import Turn
 from volition_shared.host.journal import log as journal
 from volition_shared.host.journal.context import OUTAGES, HostContext
 from volition_shared.host.journal.encoding import decode_as, encode
 from volition_shared.host.journal.entry import LanePosition, Neighbour
-from volition_shared.host.journal.lanes import PERCEPTION, before, label
+from volition_shared.host.journal.lanes import label, stage
 from volition_shared.host.journal.write_behind import UNWRITTEN, WriteBehind
 from volition_shared.host.recovery.isolation import Isolation
+from volition_shared.host.worker.frames import RingReceiver
+from volition_shared.host.worker.intake import IntakeReceiver
 from volition_shared.host.worker.jobs import Jobs
-from volition_shared.host.worker.outputs import seal
+from volition_shared.host.worker.outputs import Fed, seal
 from volition_shared.host.worker.publisher import Publisher
 from volition_shared.host.worker.quarantine import Quarantine
-from volition_shared.host.worker.receivers import IntakeReceiver, Receiver, RingReceiver
+from volition_shared.host.worker.receiving import Receiver, Taken
 from volition_shared.host.worker.ticks import TickRequester
 from volition_shared.kernel.faults import RESEND
-from volition_shared.kernel.protocol import Core, Job, Question, UnanswerableError
+from volition_shared.kernel.protocol import Changes, Core, Job, Output, Question, UnanswerableError
 from volition_shared.store.protocol import Lane
 from volition_shared.telemetry.steps import Step
 
 log = logging.getLogger(__name__)
 
 _QUESTION = TypeAdapter(Question)
+_LOOK_AGAIN = 0.01
+"""The pause when there is deferred input, but no room for what it would make."""
 
 
 class WorkerContext(Protocol):
@@ -74,16 +83,22 @@ class LaneWorker:
         """Free only while the core holds nothing but committed state."""
         self._spoiled = False
         self._idle: asyncio.Timeout | None = None
+        self._receiver: Receiver | None = None
+
+    @property
+    def deferred(self) -> int:
+        return self._receiver.scheduler.waiting() if self._receiver else 0
 
     async def run(self) -> None:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self.isolation.close)
-            receiver = await self._open(stack)
+            receiver = self._receiver = await self._open(stack)
             async with asyncio.TaskGroup() as group:
                 chores = [
                     group.create_task(chore)
                     for chore in (
                         self._writer.run(),
+                        self._writer.compaction.merge(),
                         self._ticks.run(),
                         self._publisher.announce(),
                         self._publisher.feed_back(),
@@ -92,6 +107,7 @@ class LaneWorker:
                     )
                 ]
                 await self._take_over()
+                chores.append(group.create_task(self._upgrade()))
                 while await self._wait(receiver):
                     self.step_began = monotonic()
                     with self._host.activity.step():
@@ -105,14 +121,19 @@ class LaneWorker:
         host, lane, quarantine = self._host, self._lane, self._supervisor.quarantine
         bus, enter = host.bus, stack.enter_async_context
         receiver: Receiver
-        if lane == PERCEPTION:
-            reader = await enter(bus.read(self._cursor.resume))
-            receiver = IntakeReceiver(host, reader, self.isolation, quarantine, self._cursor)
+        cursor, layout = self._cursor, host.layout
+        if not stage(lane):
+            share = Share(lane.partition, layout.partitions) if layout.spread else None
+            reader = await enter(bus.read(cursor.resume, share))
+            receiver = IntakeReceiver(host, lane, reader, self.isolation, quarantine, cursor)
         else:
             receiver = ring = RingReceiver(host, lane, self.isolation, quarantine)
             await enter(bus.listen(f"{subjects.RING}.{label(lane)}", ring.hear))
-            host.neighbours[label(lane)] = Neighbour(ring.take, self._supervisor.leased)
+            leased, waiting = self._supervisor.leased, ring.scheduler.waiting
+            host.neighbours[label(lane)] = Neighbour(ring.accept, leased, waiting)
             stack.callback(host.neighbours.pop, label(lane))
+        receiver.scheduler.restore(cursor.clock, cursor.upstream, cursor.behind)
+        stack.callback(receiver.scheduler.close)
         await enter(bus.listen(f"{subjects.RESYNC}.{label(lane)}", self._publisher.resync))
         await enter(bus.respond(f"{subjects.ASK}.{label(lane)}", self._answer))
         return receiver
@@ -130,13 +151,16 @@ class LaneWorker:
             self.isolation.isolate(suspects.pop())
         self._supervisor.loaded()
 
+    async def _upgrade(self) -> None:
+        await self._writer.flush()
+        await self._writer.compaction.upgrade()
+
     async def resync(self) -> None:
         """Ask for, and offer, whatever may have been lost while this lane or the bus was away."""
         self._publisher.resync()
-        if self._lane != PERCEPTION:
-            await self._host.bus.send(
-                Message(f"{subjects.RESYNC}.{label(before(self._lane))}", b"")
-            )
+        if stage(self._lane):
+            sender = self._host.layout.before(self._lane)
+            await self._host.bus.send(Message(f"{subjects.RESYNC}.{label(sender)}", b""))
         async with self._committed:
             if not self._spoiled:
                 self._supervisor.jobs.resume(self.isolation.open_jobs(), self._supervisor.wanted)
@@ -148,6 +172,9 @@ class LaneWorker:
     async def _wait(self, receiver: Receiver) -> bool:
         if self._supervisor.stopping:
             return False
+        if receiver.scheduler.has_work:
+            await self._wait_briefly(receiver)
+            return True
         try:
             async with asyncio.timeout(None) as self._idle:
                 await receiver.wait()
@@ -157,21 +184,59 @@ class LaneWorker:
             self._idle = None
         return True
 
+    async def _wait_briefly(self, receiver: Receiver) -> None:
+        scheduler = receiver.scheduler
+        if scheduler.can_work and self._writer.has_room():
+            await asyncio.sleep(0)
+            await receiver.poll()
+        elif scheduler.full:
+            await asyncio.sleep(_LOOK_AGAIN)
+        else:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LOOK_AGAIN):
+                    await receiver.wait()
+
+    async def _decide(self, receiver: Receiver) -> tuple[Fed, Output, Changes] | None:
+        """Give the core a step's worth of input. `None` if there is nothing to commit."""
+        isolation, cursor, scheduler = self.isolation, self._cursor, receiver.scheduler
+        new = None if scheduler.full else await receiver.take(cursor)
+        if new is None and not scheduler.has_work:
+            return None
+        taken, late = new or Taken(Fed(earliest=self._host.now())), bool(scheduler.behind)
+        working = scheduler.has_work and self._writer.has_room()
+        await scheduler.step(
+            taken.inputs, cursor.clock, taken.held, cursor.upstream, working=working
+        )
+        if new is None and not scheduler.progressed:
+            return None
+        receiver.finish(cursor, taken.fed)
+        isolation.take_resent()
+        made: list[Changes] = []
+        await Turn(lambda _: made.append(isolation.core.changes())).run()
+        output = await isolation.collect(made[0], cursor.clock)
+        if output.letters:
+            receiver.keep_own(cursor, output)
+        if late or scheduler.has_work or taken.held:
+            output.moments.sort(key=attrgetter("at"))
+        scheduler.collect(made[0])
+        taken.fed.behind = scheduler.behind
+        return taken.fed, output, made[0]
+
     async def _step(self, receiver: Receiver) -> None:
         supervisor, host = self._supervisor, self._host
         isolation, cursor = self.isolation, self._cursor
         async with self._committed:
             self._spoiled = True
             step = Step(*self._lane)
-            if not (fed := await receiver.feed(cursor)):
+            if not (decided := await self._decide(receiver)):
                 self._spoiled = False
                 return
-            output, changes = await isolation.collect(cursor.clock)
+            fed, output, changes = decided
             limit = host.bus.max_payload
             supervisor.quarantine.add_to(output)
             fed.traces = step.follow(fed.traces, output)
             try:
-                entry = seal(self._lane, host.partitions, cursor, fed, output, changes, limit)
+                entry = seal(self._lane, host.layout, cursor, fed, output, changes, limit)
                 step.count(output, entry.changes)
                 size = await journal.commit(host, self._lane, entry, supervisor.leased, fed.after)
             except (TypeError, ValueError, RuntimeError):
@@ -193,7 +258,10 @@ class LaneWorker:
             await self._writer.flush()
 
     def _schedule_tick(self) -> None:
-        self._ticks.set(self.isolation.next_due(self._host.now), self._cursor.clock)
+        due, clock = self.isolation.next_due(self._host.now), self._cursor.clock
+        if self._cursor.upstream:  # Only a frame tells how far those agents' clocks have got.
+            due = min(due or clock + SECOND, clock + SECOND)
+        self._ticks.set(due, clock)
 
     def _surviving(self, jobs: list[Job], removed: list[tuple[str, str]]) -> list[Job]:
         """One step may start an agent's job, remove the agent, and deploy a namesake."""
@@ -209,15 +277,15 @@ class LaneWorker:
                 reply = encode({"answer": await self.isolation.resend(question)})
             elif question.topic == UNWRITTEN:
                 about = question.tenant, question.agent, question.details["collections"]
-                reply = encode({"answer": self._writer.holds(*about)})
+                behind = any(
+                    tenant == question.tenant and question.agent in ("", agent)
+                    for tenant, agent in self._cursor.behind
+                )
+                reply = encode({"answer": behind or self._writer.holds(*about)})
             elif slowly := self._supervisor.jobs.work.answers.get(question.topic):
                 reply = encode({"answer": await slowly(question)})
             else:
-                async with asyncio.timeout(10), self._committed:
-                    if self._spoiled:
-                        return encode({"unavailable": f"{label(self._lane)} is reloading"})
-                    answer = await greenback.with_portal_run_sync(self.isolation.answer, question)
-                    reply = encode({"answer": answer})
+                reply = encode({"answer": await self._ask_core(question)})
             if len(reply) > self._host.bus.max_payload:
                 raise UnanswerableError("the answer is too large for one message; ask for less")
         except UnanswerableError as error:
@@ -228,3 +296,13 @@ class LaneWorker:
             log.exception("%s could not answer a question", label(self._lane))
             return encode({"unavailable": f"{label(self._lane)} failed to answer; see its log"})
         return reply
+
+    async def _ask_core(self, question: Question) -> Json:
+        async with asyncio.timeout(10):
+            while True:
+                async with self._committed:
+                    if self._spoiled:
+                        raise UnavailableError(f"{label(self._lane)} is reloading")
+                    if (question.tenant, question.agent) not in self.isolation.suspended:
+                        return await greenback.with_portal_run_sync(self.isolation.answer, question)
+                await asyncio.sleep(_LOOK_AGAIN)

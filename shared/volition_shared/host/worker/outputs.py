@@ -3,16 +3,19 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 from volition_contracts.decision import Decision, DecisionData
-from volition_contracts.names import NAME_PATTERN
-from volition_contracts.ring.frame import Frame, Moment
+from volition_contracts.names import NAME_PATTERN, Micros
+from volition_contracts.ring.frame import Frame, Idle, Moment
+from volition_contracts.ring.intake import Letter
 from volition_shared.bus import subjects
 from volition_shared.bus.protocol import Message
 from volition_shared.host.journal.commits import Commit
 from volition_shared.host.journal.encoding import encode, encode_made
-from volition_shared.host.journal.entry import Entry, LanePosition, Packet
-from volition_shared.host.journal.lanes import PERCEPTION, label, partition_of, stage
+from volition_shared.host.journal.entry import Entry, LanePosition, Packet, SenderOffset, listed
+from volition_shared.host.journal.lanes import Layout, label, partition_of, stage
+from volition_shared.kernel.faults import Address
 from volition_shared.kernel.protocol import RING, Changes, Output
 from volition_shared.store.protocol import Lane
 from volition_shared.telemetry import traces
@@ -33,11 +36,13 @@ class Fed:
     """The clock reading of its first input."""
     after: list[Commit] = field(default_factory=list)
     """Of the frames that it took before they were committed."""
+    idle: Idle | None = None
+    behind: dict[Address, Micros] = field(default_factory=dict)
 
 
 def seal(
     lane: Lane,
-    partitions: int,
+    layout: Layout,
     cursor: LanePosition,
     fed: Fed,
     output: Output,
@@ -53,35 +58,57 @@ def seal(
         cursor.sent[receiver] = cursor.sent.get(receiver, 0) + 1
         return cursor.sent[receiver]
 
-    for partition, moments in _routed(lane, partitions, fed, output.moments).items():
-        receiver = label(Lane(RING[stage(lane) + 1], partition))
-        number = number_for(receiver)
-        frame = frames[receiver] = Frame.model_construct(
-            number=number, clock=cursor.clock, moments=moments, traces=fed.traces
-        )
+    changed, cursor.behind = cursor.behind.keys() ^ fed.behind.keys(), fed.behind
+    for partition, moments in _routed(lane, layout, fed, output.moments, changed).items():
+        receiver, idle = label(Lane(RING[stage(lane) + 1], partition)), fed.idle
+        if idle and not stage(lane):
+            heard = cursor.heard.get(f"intention.{partition}", SenderOffset())
+            idle = Idle(heard.number, idle.governed)
+        frame: dict[str, Any] = {
+            "version": 1,
+            "number": number_for(receiver),
+            "clock": cursor.clock,
+            "moments": moments,
+            "traces": fed.traces,
+            "behind": [
+                it for it in listed(fed.behind) if layout.partition_of(*it[:2]) == partition
+            ],
+            "idle": idle,
+        }
+        frames[receiver] = Frame.model_construct(**frame)
         wake = fed.wakes.get(partition, 0)
-        packets[receiver] = Packet(number, cursor.number, wake, encode_made(vars(frame)))
-    if output.letters:
-        receiver = label(PERCEPTION)
-        letters, trace = encode(output.letters), traces.fed_back(fed.traces)
-        packets[receiver] = Packet(number_for(receiver), cursor.number, 0, letters, trace)
+        packets[receiver] = Packet(frame["number"], cursor.number, wake, encode_made(frame))
+    for receiver, letters in by_reader(layout, output.letters).items():
+        trace = traces.fed_back(fed.traces)
+        packets[receiver] = Packet(number_for(receiver), cursor.number, 0, encode(letters), trace)
     decisions = [_public(decision, limit) for decision in output.decisions]
     return Entry(cursor.number, cursor.dump(), changes, decisions, packets, frames)
 
 
+def by_reader(layout: Layout, letters: list[Letter]) -> dict[str, list[Letter]]:
+    routed: dict[str, list[Letter]] = defaultdict(list)
+    for letter in letters:
+        routed[label(layout.lane_of(RING[0], letter.tenant, letter.agent))].append(letter)
+    return routed
+
+
 def _routed(
-    lane: Lane, partitions: int, fed: Fed, moments: list[Moment]
+    lane: Lane, layout: Layout, fed: Fed, moments: list[Moment], changed: set[Address]
 ) -> dict[int, list[Moment]]:
-    """A frame with no moments is sent only as far as a service that asked for the clock."""
+    """A frame with no moments is sent only as far as a service that asked for the clock, or to say
+    that an agent has fallen behind or caught up."""
     routed: dict[int, list[Moment]] = defaultdict(list)
-    if lane == PERCEPTION:
+    if lane.service == RING[-1]:
+        return routed
+    if len(own := layout.partitions_of(lane)) > 1:
+        partitions = layout.partitions
         for moment in moments:
             routed[partition_of(moment.tenant, moment.agent, partitions)].append(moment)
-    elif moments and lane.service != RING[-1]:
-        routed[lane.partition] = moments
-    for partition, wake in fed.wakes.items():
-        if wake > stage(lane):
-            routed.setdefault(partition, [])
+    elif moments:
+        routed[own[0]] = moments
+    woken = [partition for partition, wake in fed.wakes.items() if wake > stage(lane)]
+    for partition in (*woken, *(layout.partition_of(*address) for address in changed)):
+        routed.setdefault(partition, [])
     return routed
 
 

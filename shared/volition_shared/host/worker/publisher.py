@@ -1,7 +1,7 @@
 """Publishing what a lane has committed, and seeing that it arrives."""
 
 import asyncio
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import suppress
 from functools import partial
 
@@ -11,13 +11,13 @@ from volition_shared.host.journal import log
 from volition_shared.host.journal.context import OUTAGES, HostContext, retry
 from volition_shared.host.journal.entry import Entry, Packet
 from volition_shared.host.journal.fault_points import FaultPoint
-from volition_shared.host.journal.lanes import PERCEPTION, label
+from volition_shared.host.journal.lanes import PERCEPTION, labelled, stage
 from volition_shared.host.journal.write_behind import WriteBehind
+from volition_shared.host.worker.trimming import trim_intake
 from volition_shared.store.protocol import Lane
 
 TIDY_EVERY = 4.0
 _INTAKE_TIDY_EVERY = 60.0
-_TO_PERCEPTION = label(PERCEPTION)
 
 
 class Publisher:
@@ -26,7 +26,7 @@ class Publisher:
         self._lane = lane
         self._published = dict(published)
         # The newest few are enough: perception reads what it missed from the journal.
-        self._feedback: deque[Packet] = deque(maxlen=32)
+        self._feedback: dict[Lane, deque[Packet]] = defaultdict(partial(deque, maxlen=32))
         self._has_feedback = asyncio.Event()
         self._resync_wanted = asyncio.Event()
 
@@ -48,12 +48,12 @@ class Publisher:
 
     async def _send(self, receiver: str, packet: Packet) -> None:
         bus = self._host.bus
-        if receiver != _TO_PERCEPTION:
+        if stage(reader := labelled(receiver)):
             await bus.send(packet.message(f"{subjects.RING}.{receiver}", bus.max_payload))
             return
         if len(packet.payload) > bus.max_payload:
             packet = Packet(packet.number)
-        self._feedback.append(packet)
+        self._feedback[reader].append(packet)
         self._has_feedback.set()
 
     def resync(self, _: Message | None = None) -> None:
@@ -76,14 +76,19 @@ class Publisher:
             await retry(self._store_feedback, "send feedback")
 
     async def _store_feedback(self) -> None:
-        bus, subject = self._host.bus, f"{subjects.FEEDBACK}.{label(self._lane)}"
-        packets = list(self._feedback)
+        bus, waiting = self._host.bus, dict(self._feedback)
         self._feedback.clear()
+        messages = [
+            packet.message(f"{subjects.FEEDBACK}.{address}", bus.max_payload)
+            for reader, packets in waiting.items()
+            for address in [self._host.layout.address(self._lane, reader)]
+            for packet in packets
+        ]
         try:
-            await bus.store([packet.message(subject, bus.max_payload) for packet in packets])
+            await bus.store(messages)
         except OUTAGES:
-            if not self._feedback:
-                self._feedback.append(packets[-1])
+            for reader in waiting.keys() - self._feedback.keys():
+                self._feedback[reader].append(waiting[reader][-1])
             raise
 
     async def throttle_tenants(self) -> None:
@@ -105,7 +110,7 @@ class Publisher:
                     behind = await log.lacking(self._host.store, checkpointed.sent, self._lane)
                     await log.trim(self._host, self._lane, checkpointed.number, behind)
                 if checkpointed.resume:
-                    await self._host.bus.trim(checkpointed.resume)
+                    await trim_intake(self._host, checkpointed.resume)
             except OUTAGES:
                 continue
             stands = {to: (heard.number, self._published[to]) for to, heard in behind.items()}

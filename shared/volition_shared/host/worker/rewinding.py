@@ -71,7 +71,7 @@ async def watch(host: HostContext) -> None:
         if found and not told:
             log.error("not ready: %s", found[0])
         told = bool(found)
-        clock = host.clocks.get(label(PERCEPTION), 0)
+        clock = max(host.clocks.get(label(lane), 0) for lane in host.layout.readers)
         if is_ahead(clock, host.now()):
             with suppress(*OUTAGES):
                 asked = await host.store.read(*REWIND)
@@ -87,7 +87,7 @@ async def set_back(
 ) -> NoReturn:
     """Between two steps. It commits an entry that the core knows nothing of, and so raises."""
     await core.flush()
-    recovered, writes = await journal.read_state(host.store, lane, core.state)
+    recovered, writes, _ = await journal.read_state(host.store, lane, core.state)
     if recovered.cursor.number != cursor.number:
         raise FencedError(f"{label(lane)} has another owner")
     agents: dict[tuple[str, str], list[Write]] = defaultdict(list)
@@ -97,11 +97,11 @@ async def set_back(
     for _, own in sorted(agents.items()):
         changes.writes += await _rewind_agent(host, lane.service, own, now, output)
     cursor.clock = now
-    if lane == PERCEPTION:
+    if lane.service == PERCEPTION.service:
         await _rewind_registers(host.store, now)
         cursor.clock += 1
-        fed.wakes = dict.fromkeys(range(host.partitions), len(RING) - 1)
-    entry = seal(lane, host.partitions, cursor, fed, output, changes, host.bus.max_payload)
+        fed.wakes = dict.fromkeys(host.layout.partitions_of(lane), len(RING) - 1)
+    entry = seal(lane, host.layout, cursor, fed, output, changes, host.bus.max_payload)
     await host.commits.submit(SavedEntry(lane, entry.number, entry.dump())).done()
     raise FencedError(f"its clock has been set back to {to_iso(now)}")
 

@@ -62,6 +62,10 @@ class LaneSupervisor:
         return self._worker.isolation.cores if self._worker and not self.fault else []
 
     @property
+    def deferred(self) -> int:
+        return self._worker.deferred if self._worker and not self.fault else 0
+
+    @property
     def complaint(self) -> str | None:
         """Why it is not ready. A server can answer a ping and still refuse every write."""
         began = self._worker.step_began if self._worker else None

@@ -20,7 +20,8 @@ class TickRequester:
     def __init__(self, host: HostContext, lane: Lane) -> None:
         self._host = host
         self._label = label(lane)
-        self._tick = Message(f"{subjects.TICK}.{label(lane)}", b"")
+        address = host.layout.address(lane, host.layout.reader(lane.partition))
+        self._tick = Message(f"{subjects.TICK}.{address}", b"")
         self._due: Micros | None = None
         self._clock: Micros = 0
         self._awaited: Micros | None = None

@@ -1,6 +1,6 @@
 """One agent, as one service knows it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, ClassVar, TypeAlias
@@ -12,11 +12,16 @@ from volition_contracts.ring.events import Decided
 from volition_contracts.ring.feedback import JobDone
 from volition_contracts.ring.frame import Event, Moment
 from volition_contracts.ring.intake import Body, Letter
+from volition_contracts.ring.records import COUNTS
 from volition_shared.base.clock import TimeSpan
+from volition_shared.base.pausing import pause, pausing
 from volition_shared.kernel.decisions import decision_of
+from volition_shared.kernel.faults import Address
+from volition_shared.kernel.mind.copies import Loaded
 from volition_shared.kernel.mind.documents import dump, load
 from volition_shared.kernel.mind.origins import decision_id, derive
 from volition_shared.kernel.mind.renames import Renames
+from volition_shared.kernel.mind.tally import Tally
 from volition_shared.kernel.mind.timers import NEVER, TimerKey, Timers
 from volition_shared.kernel.protocol import (
     Job,
@@ -52,6 +57,8 @@ class Head:
     """Those already reported under this definition."""
     nameless: tuple[Micros, int] = (0, 0)
     """The last time at which a moment without an origin began something, and how many did."""
+    withheld: bool = False
+    """A moment of the present instant has been kept from the later services."""
     rewinds: int = 0
     """How often the clock has been set back. A time that comes again is a new origin."""
 
@@ -63,6 +70,8 @@ class PartitionState:
         self.programs = programs
         self.output = Output()
         self.senders = Senders()
+        self.loaded: dict[Address, Loaded] = {}
+        """What has been read of each agent, until it is restored."""
 
 
 class Mind:
@@ -76,6 +85,8 @@ class Mind:
     state: ClassVar[tuple[str, ...]] = ()
     """Its own collections, which it fills with `save`."""
     logs: ClassVar[tuple[str, ...]] = ()
+    tallied: ClassVar[tuple[str, ...]] = ()
+    """Those of `state` whose documents are counted by their `status`."""
 
     def __init__(self, partition: PartitionState, tenant: str, agent: str, deploy: Deploy) -> None:
         self.partition = partition
@@ -96,6 +107,10 @@ class Mind:
         self.firing: TimerKey | None = None
         self.held: Mapping[TimerKey, Micros] = {}
         """Timers that have failed. Each is skipped, unless it is set for later than this."""
+        self.sift: Callable[[Moment], None] | None = None
+        """Has the last word on the events that a moment passes on."""
+        self._tallies = {name: Tally({}) for name in self.tallied}
+        self._counted: dict[str, Json] | None = None
         self._passing: list[Event] = []
         self._origin = ""
         self._begun: dict[str, int] | None = None
@@ -129,6 +144,21 @@ class Mind:
     def answer(self, question: Question) -> Json:
         raise UnanswerableError(f"the {self.service} service cannot answer {question.topic}")
 
+    def counts(self) -> dict[str, Json]:
+        """For the document `counts`, as it is to stand once `unsaved` is stored."""
+        tallies = self._tallies
+        for (collection, key), record in self.unsaved.items() if tallies else ():
+            if collection in tallies:
+                tallies[collection].note(key, record)
+        return {name: dict(+tally.counts) for name, tally in tallies.items()}
+
+    def save_heads(self) -> None:
+        """Just before `unsaved` is stored."""
+        heads = f"{self.service}_heads"
+        if (counts := self.counts()) and counts != self._counted:
+            self.unsaved[heads, COUNTS] = self._counted = counts
+        self.unsaved[heads, "head"] = self.head
+
     def emit(self, event: Event) -> None:
         self._passing.append(event)
 
@@ -141,6 +171,7 @@ class Mind:
     def decide(
         self, kind: DecisionType, subject: str | None, summary: str, because: list[str], **data: Any
     ) -> Decision:
+        pause()
         data.setdefault("version", self.deploy.version)
         said = DecisionData(summary=summary, because=because, **data)
         counted = self.new_id()
@@ -213,7 +244,7 @@ class Mind:
         self._origin, self._begun = moment.origin, None
         heard = self.heard = moment.events
         passing = self._passing = moment.events = []
-        for event in heard:
+        for event in heard if len(heard) < 16 else pausing(heard):
             kind = type(event)
             if kind is Decided or (self._take_own if kind in _OWN else self.hear)(event):
                 passing.append(event)
@@ -225,6 +256,8 @@ class Mind:
             while timers.soonest <= moment.at:
                 self._fire_due()
                 self.settle()
+        if self.sift is not None:
+            self.sift(moment)
         self.heard = ()
         if not (moment.more or head.mid_instant):
             return bool(passing)
@@ -245,6 +278,7 @@ class Mind:
         self.now = self.head.now
         jobs = (load(Job, doc) for doc in stored[f"{self.service}_jobs"].values())
         self.jobs = {job.id: job for job in sorted(jobs, key=lambda job: (job.at, job.id))}
+        self._tallies = {name: Tally(stored[name]) for name in self.tallied}
         self.restore(stored)
         self.unsaved.clear()
 
@@ -281,3 +315,4 @@ class Mind:
                 self.firing = key
                 self.fire(key)
                 self.firing = None
+                pause()

@@ -1,14 +1,18 @@
 """A ring core: the minds of one service's agents in one partition."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Generic, Self, TypeVar
 
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.commands import Control, Deploy
 from volition_contracts.ring.events import Decided
 from volition_contracts.ring.frame import Moment
+from volition_shared.base.pausing import pausing
 from volition_shared.kernel.faults import Address, AgentFault, internal_error
+from volition_shared.kernel.mind.copies import Loaded, copies
 from volition_shared.kernel.mind.documents import dump, load
 from volition_shared.kernel.mind.mind import Mind, PartitionState
 from volition_shared.kernel.mind.timers import NEVER, TimerKey, Timers
@@ -33,12 +37,18 @@ class Partition(PartitionState, Generic[M]):
         self.agenda = Timers()
         self._changed: dict[Address, M] = {}
         self._removed: list[Address] = []
+        self.serving: Address = ("", "")
+        self._held: set[Address] = set()
+        self._suspended: dict[Address, tuple[Output, list[Address]]] = {}
+        self._tenants: Counter[str] = Counter()
 
     def handle(self, moment: Moment) -> None:
         if self.agenda.soonest < moment.at:
             self.advance(moment.at)
         key = (moment.tenant, moment.agent)
-        mind = self.minds.get(key)
+        if key in self._held:
+            self.advance_held(key, moment.at)
+        self.serving, mind = key, self.minds.get(key)
         try:
             if mind is None:
                 if key in self._isolated:
@@ -47,7 +57,7 @@ class Partition(PartitionState, Generic[M]):
                 if deploy is None:
                     self.output.moments.append(moment)
                     return
-                mind = self.minds[key] = self.mind(self, *key, deploy)
+                mind = self._admit(self.mind(self, *key, deploy))
             if mind.take(moment):
                 self.output.moments.append(moment)
         except Exception as error:
@@ -87,11 +97,11 @@ class Partition(PartitionState, Generic[M]):
     def changes(self) -> Changes:
         writes: list[Write] = []
         for (tenant, agent), mind in list(self._changed.items()):
-            mind.unsaved[self._heads, "head"] = mind.head
             try:
+                mind.save_heads()
                 writes += [
                     Write(collection, tenant, agent, key, None if record is None else dump(record))
-                    for (collection, key), record in mind.unsaved.items()
+                    for (collection, key), record in pausing(mind.unsaved.items())
                 ]
             except Exception as error:
                 self._give_up((tenant, agent), mind.now, error)
@@ -102,19 +112,38 @@ class Partition(PartitionState, Generic[M]):
         self._changed, self._removed = {}, []
         return changes
 
+    def preload(self, page: list[Write]) -> list[Write]:
+        """Before `restore`, take what it can of some documents, and give back the others."""
+        left, (beliefs, entities, _) = [], copies(self.mind.service)
+        for address, writes in groupby(page, itemgetter(1, 2)):
+            loaded = self.loaded.get(address) or self.loaded.setdefault(address, Loaded())
+            for write in writes:
+                try:
+                    if write.collection == beliefs:
+                        loaded.add_belief(write.doc or {})
+                    elif write.collection == entities:
+                        loaded.add_entity(write.key, write.doc or {})
+                    else:
+                        left.append(write)
+                except (ValueError, TypeError, KeyError):
+                    left.append(write)  # `restore` keeps the fault to its agent.
+        return left
+
     def restore(self, docs: Iterable[Write], clock: Micros) -> None:
         agents: dict[Address, dict[str, dict[str, Json]]] = defaultdict(lambda: defaultdict(dict))
         for write in docs:
             agents[write.tenant, write.agent][write.collection][write.key] = write.doc
         for key, stored in sorted(agents.items()):
             try:
-                mind = self.mind(self, *key, load(Deploy, stored[self._heads]["deploy"]))
-                self.minds[key] = mind
+                mind = self._admit(
+                    self.mind(self, *key, load(Deploy, stored[self._heads]["deploy"]))
+                )
                 mind.recall(stored)
             except Exception as error:
                 self._give_up(key, clock, error)
             else:
                 self._schedule(key, mind)
+        self.loaded.clear()
 
     def open_jobs(self) -> list[Job]:
         return [job for mind in self.minds.values() for job in mind.jobs.values()]
@@ -134,7 +163,7 @@ class Partition(PartitionState, Generic[M]):
     def rejoin(self, address: Address, apart: Self) -> None:
         self._isolated.remove(address)
         if mind := apart.minds.get(address):
-            self.minds[address] = mind
+            self._admit(mind)
             mind.partition, mind.scheduled, mind.held = self, None, {}
             self._schedule(address, mind)
 
@@ -156,6 +185,40 @@ class Partition(PartitionState, Generic[M]):
         mind.scheduled = None
         self.agenda.set(address, None)
         self.handle(Moment(*address, now, []))
+
+    def sharers(self) -> tuple[int, int]:
+        return len(self.minds), len(self._tenants)
+
+    def hold(self, address: Address) -> None:
+        self._held.add(address)
+        self._reschedule(address)
+
+    def release(self, address: Address) -> None:
+        self._held.discard(address)
+        self._reschedule(address)
+
+    def advance_held(self, address: Address, before: Micros) -> None:
+        while (mind := self.minds.get(address)) and mind.timers.soonest < before:
+            if (due := mind.timers.next_due()) is None or (due := max(due, mind.now)) >= before:
+                return
+            self.handle(Moment(*address, due, []))
+
+    def suspend(self, address: Address) -> None:
+        output, removed = self._suspended.setdefault(address, (Output(), []))
+        self.output.withdraw(address, self.senders, output)
+        self._changed.pop(address, None)
+        if address in self._removed:
+            self._removed = [key for key in self._removed if key != address]
+            removed.append(address)
+
+    def resume(self, address: Address) -> None:
+        self.serving = address
+
+    def complete(self, address: Address) -> None:
+        output, removed = self._suspended.pop(address)
+        if address not in self._isolated:
+            self.output.put_back(address, self.senders, output)
+            self._removed += removed
 
     def pass_by(self, moment: Moment, *, settle: bool) -> None:
         """Send on a moment unheard. With `settle`, an instant that it ends is settled as usual."""
@@ -203,15 +266,25 @@ class Partition(PartitionState, Generic[M]):
         self.output.moments.append(moment)
 
     def _schedule(self, key: Address, mind: M) -> None:
-        due = mind.timers.next_due()
+        due = None if key in self._held else mind.timers.next_due()
         if due is not None:
             due = max(due, mind.now)
         if due != mind.scheduled:
             mind.scheduled = due
             self.agenda.set(key, due)
 
+    def _reschedule(self, key: Address) -> None:
+        if mind := self.minds.get(key):
+            self._schedule(key, mind)
+
+    def _admit(self, mind: M) -> M:
+        self.minds[mind.tenant, mind.agent] = mind
+        self._tenants[mind.tenant] += 1
+        return mind
+
     def _remove(self, key: Address) -> None:
-        self.minds.pop(key, None)
+        if self.minds.pop(key, None):
+            self._tenants -= Counter([key[0]])
         self.agenda.set(key, None)
         self._changed.pop(key, None)
         if self.programs.recording:

@@ -1,21 +1,24 @@
 """A mind that evaluates expressions, over its own copy of the beliefs."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from operator import attrgetter
 from typing import Any, ClassVar
 
 from volition_contracts.decision import BeliefUsed, Unusual
 from volition_contracts.ring.commands import Deploy
-from volition_contracts.ring.events import Belief, Entity, Reading
+from volition_contracts.ring.events import Belief, Entity, Reading, Refresh
 from volition_contracts.ring.records import join_key, sortable
 from volition_shared.base.clock import MILLISECOND
 from volition_shared.base.confidence import confidence_at
+from volition_shared.kernel.mind.copies import Loaded, copies
 from volition_shared.kernel.mind.documents import load
 from volition_shared.kernel.mind.mind import Mind, PartitionState, Stored
 from volition_shared.kernel.mind.subscriptions import Subscriptions
 from volition_shared.kernel.mind.watches import WAKE, Watcher, Watches
+from volition_shared.kernel.protocol import WITHHELD, Question
 from volition_shared.language.expressions.index import BeliefIndex
 from volition_shared.language.expressions.scope import BeliefBase, Scope
 from volition_shared.language.expressions.values import kind_of
@@ -34,12 +37,6 @@ class ReasonerHead:
     needs: Subscriptions = field(default_factory=Subscriptions)
     """Of the services after this one."""
     kinds_seen: list[str] = field(default_factory=list)
-
-
-def copies(service: str) -> tuple[str, str, str]:
-    """The collections for a service's beliefs, entities and readings."""
-    prefix = "" if service == "belief" else f"{service}_"
-    return f"{prefix}beliefs", f"{prefix}entities", f"{prefix}readings"
 
 
 class Reasoner(Mind):
@@ -122,6 +119,26 @@ class Reasoner(Mind):
         if self.recording:
             self.unsaved[self._beliefs, join_key(*key)] = belief
 
+    def refresh(self, withheld: Refresh) -> None:
+        for belief in withheld.beliefs:
+            held = self.belief_base.beliefs.get((belief.subject, belief.predicate))
+            # One that was set aside after a fault may come later than a newer belief.
+            if held is not None and held != belief and held.time <= belief.time:
+                self.set_belief(belief)
+
+    @contextmanager
+    def assuming(self, question: Question) -> Iterator[None]:
+        """While it answers, its copy has the beliefs that the question says were withheld."""
+        beliefs = self.belief_base.beliefs
+        given = (load(Belief, doc) for doc in question.details.get(WITHHELD, ()))
+        newer = {key: it for it in given if (key := (it.subject, it.predicate)) in beliefs}
+        older = {key: beliefs[key] for key in newer}
+        beliefs.update(newer)
+        try:
+            yield
+        finally:
+            beliefs.update(older)
+
     def drop_belief(self, subject: str, predicate: str) -> None:
         key = (subject, predicate)
         index = self.belief_base.index
@@ -167,11 +184,13 @@ class Reasoner(Mind):
         head = load(ReasonerHead, stored[f"{self.service}_heads"]["outlook"])
         self.subscriptions = head.needs
         belief_base = self.belief_base
-        belief_base.entities.update({kind: {} for kind in head.kinds_seen})
+        loaded = self.partition.loaded.pop((self.tenant, self.agent), None) or Loaded()
         for subject, doc in stored[self._entities].items():
-            belief_base.entities[kind_of(subject)][subject] = doc["cause"]
-        for belief in (load(Belief, doc) for doc in stored[self._beliefs].values()):
-            belief_base.beliefs[belief.subject, belief.predicate] = belief
+            loaded.add_entity(subject, doc)
+        for doc in stored[self._beliefs].values():
+            loaded.add_belief(doc)
+        belief_base.entities.update({kind: {} for kind in head.kinds_seen} | loaded.entities)
+        belief_base.beliefs.update(loaded.beliefs)
         readings = (load(Reading, doc) for doc in stored[self._readings].values())
         for reading in sorted(readings, key=_ORDER):
             key = (reading.subject, reading.predicate)

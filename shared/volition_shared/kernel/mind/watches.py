@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from volition_contracts.ring.events import Curve
 from volition_shared.base.confidence import curves, weakest
+from volition_shared.base.pausing import pausing
 from volition_shared.kernel.mind.aggregates import Kept, Member
 from volition_shared.kernel.mind.timers import NEVER, Timers
 from volition_shared.language.expressions.functions import OF_NOTHING
@@ -93,7 +94,7 @@ class Watches:
         kept = self._kept.get(aggregate.label)
         if kept is None:
             kept = self._kept[aggregate.label] = Kept(aggregate)
-            for subject in subjects:
+            for subject in pausing(subjects):
                 self._weigh_in(kept, subject)
         self._refresh()
         scope.reads.append((kept, group))
@@ -113,7 +114,7 @@ class Watches:
     def _refresh(self) -> None:
         while self._stale_members:
             stale, self._stale_members = self._stale_members, {}
-            for _, label, subject in stale:
+            for _, label, subject in pausing(stale):
                 kept = self._kept[label]
                 for group in self._weigh_in(kept, subject):
                     self.touch((kept, group))

@@ -45,6 +45,7 @@ def call(compiler: Compiler, tree: ast.Call) -> Node:
         )
     name = tree.func.id
     if name in own:
+        compiler.uses.calls = True
         return _own(compiler, tree, name, own[name])
     if name not in BUILT_IN_FUNCTIONS:
         raise compiler.source.error(

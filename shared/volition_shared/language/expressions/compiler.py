@@ -15,6 +15,8 @@ class Uses:
     """What an expression or template may read, known before it runs."""
 
     beliefs: set[BeliefName] = field(default_factory=set)
+    foreign: set[BeliefName] = field(default_factory=set)
+    """Those of `beliefs` that it reads of anything but the entity that it is for."""
     kinds: set[str] = field(default_factory=set)
     """Those under `every`."""
     windows: list[tuple[BeliefName, Evaluate]] = field(default_factory=list)
@@ -24,9 +26,13 @@ class Uses:
     paths: set[tuple[str, ...]] = field(default_factory=set)
     """Names with fields, such as `("data", "host")`, and each shorter start of them."""
     time: bool = False
+    calls: bool = False
+    """It calls one of the agent's own functions."""
 
     def add(self, other: "Uses") -> None:
         self.beliefs |= other.beliefs
+        self.foreign |= other.foreign
+        self.calls |= other.calls
         self.kinds |= other.kinds
         self.windows += other.windows
         self.scored |= other.scored

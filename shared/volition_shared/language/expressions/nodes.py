@@ -53,6 +53,8 @@ class Node:
     """Where it is a list of entities' keys, their kind."""
     path: tuple[str, ...] | None = None
     """Where it is a name with fields, such as `("data", "host")`."""
+    own: bool = False
+    """It stands for the entity that the goal, plan or belief is for."""
 
     def still(self) -> Evaluate:
         """Evaluate to a plain value."""

@@ -46,7 +46,8 @@ def name(compiler: Compiler, tree: ast.Name) -> Node:
         node = Node(lambda scope: scope.names.get(word, UNKNOWN), _OUTSIDE, path=(word,))
         return _keyed(node, vocabulary.name_kinds.get(word))
     if word in vocabulary.kinds and vocabulary.each in (word, ANY_KIND):
-        return entity(lambda scope: scope.subject if scope.kind == word else word, word, _OUTSIDE)
+        own = entity(lambda scope: scope.subject if scope.kind == word else word, word, _OUTSIDE)
+        return replace(own, own=True)
     if word in _HOMES:
         raise compiler.source.error(tree, f"`{word}` can only be used {_HOMES[word]}")
     if word in vocabulary.kinds:
@@ -176,6 +177,7 @@ def _belief(compiler: Compiler, tree: ast.expr, owner: Node, predicate: str) -> 
         hint = "" if "did you mean" in message else "; declare it under `beliefs`"
         raise compiler.source.error(tree, message + hint)
     compiler.uses.beliefs.update(names)
+    compiler.uses.foreign.update(() if owner.own else names)
     place = BeliefPlace(owner.entity, predicate, names)
     kinds = {kind for kind, _ in names} if owner.kind is None else None
     times = {name[0] for name in names if declared[name].type == "time"}

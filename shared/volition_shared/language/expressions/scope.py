@@ -9,6 +9,7 @@ from volition_contracts.limits import EXPRESSION_COST
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.events import Belief, Reading
 from volition_shared.base.clock import MILLISECOND
+from volition_shared.base.pausing import pause
 from volition_shared.language.expressions.index import BeliefIndex
 from volition_shared.language.expressions.values import FAULTS, UNKNOWN, CostError
 
@@ -24,6 +25,7 @@ TABULAR = "tabular row"
 IS_LISTED = "is listed"
 """Among a policy's `names`: a function of a list's name and a value."""
 _JOINT_COST = 2 * EXPRESSION_COST
+_COSTLY = 500
 _LONGEST_CAUSE = 1_000
 
 
@@ -128,9 +130,11 @@ class Scope:
 
     def spend(self, cost: int) -> None:
         self.cost += cost
-        if self.cost > EXPRESSION_COST:
-            self.cost = EXPRESSION_COST
-            raise CostError(f"it is past the limit of {EXPRESSION_COST:,} operations")
+        if self.cost > _COSTLY:
+            if self.cost > EXPRESSION_COST:
+                self.cost = EXPRESSION_COST
+                raise CostError(f"it is past the limit of {EXPRESSION_COST:,} operations")
+            pause()
 
     def count(self, cost: int) -> None:
         """For work that follows an evaluation, which it is too late to refuse."""

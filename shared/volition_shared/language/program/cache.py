@@ -24,10 +24,14 @@ _RECENT = 32
 
 
 class Programs:
-    def __init__(self, settings: "Settings | None" = None, *, recording: bool = True) -> None:
+    def __init__(
+        self, settings: "Settings | None" = None, *, recording: bool = True, shortcuts: bool = True
+    ) -> None:
         """`settings` say which Python files may run. Without them, every file is the caller's."""
         self.recording = recording
         """Whether anybody will ask the cores for their `changes`."""
+        self.shortcuts = shortcuts
+        """They change no decision, and so are turned off only to test that."""
         self._settings = settings
         self._in_use: WeakValueDictionary[tuple[str, str], Program] = WeakValueDictionary()
         self._recent: list[Program] = []

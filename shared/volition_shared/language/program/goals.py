@@ -1,7 +1,7 @@
 """Compiled goals. A `trigger` plan gives one too."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 
 from cronsim import CronSim, CronSimError
@@ -13,6 +13,7 @@ from volition_shared.base.clock import TimeSpan
 from volition_shared.base.cron import plain_cron
 from volition_shared.base.problems import KeyPath
 from volition_shared.language.builder import Builder
+from volition_shared.language.expressions.compiler import Uses
 from volition_shared.language.expressions.expression import Expression, Measure
 from volition_shared.language.expressions.vocabulary import ANY_KIND, Vocabulary
 from volition_shared.language.program.steps import steps_of
@@ -57,6 +58,14 @@ class Goal:
         self.watches = bool(self.kind or self.when) and not (spec.manual or spec.on or spec.cron)
         others = (self.when, self.drop, self.suspend, self.rank, self.importance, self.deadline)
         self.plain = not (any(others) or self.places_per)
+
+    def uses(self) -> Uses:
+        """Of its own expressions, without those of its plans."""
+        uses = Uses()
+        for part in (getattr(self, it.name) for it in fields(self)):
+            if isinstance(part, Expression):
+                uses.add(part.uses)
+        return uses
 
 
 def goal_specs(definition: Definition) -> dict[str, GoalSpec]:

@@ -11,6 +11,7 @@ from volition_shared.base.holidays import read_holidays, zone_with
 from volition_shared.base.problems import DefinitionError, KeyPath
 from volition_shared.language.builder import Builder
 from volition_shared.language.expressions.calls import RESERVED_FUNCTIONS
+from volition_shared.language.expressions.compiler import Uses
 from volition_shared.language.expressions.expression import Expression
 from volition_shared.language.expressions.scope import Scope
 from volition_shared.language.expressions.values import UNKNOWN
@@ -20,6 +21,7 @@ from volition_shared.language.program.beliefs import compile_beliefs, kinds_of, 
 from volition_shared.language.program.connections import check_connection
 from volition_shared.language.program.goals import Goal, compile_goals
 from volition_shared.language.program.plans import Plan, compile_plan
+from volition_shared.language.program.routine import find_routine
 from volition_shared.language.program.sources import compile_sources
 from volition_shared.language.user_code import UserCode
 
@@ -50,28 +52,35 @@ class Program:
         self.keeps_events = False
         """A goal that starts on a condition must remember the observation behind it."""
         watching = any(goal.watches for goal in self.goals.values())
+        self.plan_uses = Uses()
+        """What the intention service reads, which takes in triggers, for `run-plan`."""
+        of_goals = {name: goal.uses() for name, goal in self.goals.items()}
         for name, spec in definition.plans.items():
-            builder.uses.paths.discard(_EVENT)
-            if (plan := compile_plan(builder, name, spec, self.goals)) is not None:
+            plan, uses = compile_plan(builder, name, spec, self.goals), builder.take_uses()
+            self.plan_uses.add(uses)
+            if plan is not None:
                 self.plans[name] = plan
-                if watching and _EVENT in builder.uses.paths and not self.goals[plan.goal].spec.on:
+                of_goals[plan.goal].add(uses)
+                if watching and _EVENT in uses.paths and not self.goals[plan.goal].spec.on:
                     self.keeps_events = True
         self.actions = {n: compile_action(builder, n, s) for n, s in definition.actions.items()}
         self.contexts = {name: _context(builder, goal) for name, goal in self.goals.items()}
-        self.plan_uses = builder.take_uses()
-        """What the intention service reads, which takes in triggers, for `run-plan`."""
+        rest = builder.take_uses()
         for goal in self.goals.values():
             if goal.triggered and goal.when is not None:
                 self.plan_uses.add(goal.when.uses)
         thinks = any(step.kind == "think" for plan in self.plans.values() for step in plan.code)
         if thinks or any(goal.spec.improvise for goal in self.goals.values()):
-            self.plan_uses.beliefs.update(self.beliefs)
-            self.plan_uses.kinds.update(self.vocabulary.kinds)
+            rest.beliefs.update(self.beliefs)
+            rest.kinds.update(self.vocabulary.kinds)
+        self.plan_uses.add(rest)
 
         self.plans_of: dict[str, list[Plan]] = {name: [] for name in self.goals}
         for plan in self.plans.values():
             self.plans_of[plan.goal].append(plan)
         self._mark_clean_ups()
+        rest.beliefs.update(self.beliefs if self.reviews else ())
+        self.routine = find_routine(self.goals.values(), self.plans_of, of_goals, rest)
         self.limits_places = bool(definition.max_active) or any(
             goal.max_active for goal in definition.goals.values()
         )

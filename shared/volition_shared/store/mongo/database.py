@@ -7,7 +7,7 @@ also has; there, `aggregate` and `close` are awaited.
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self, TypeAlias
 
 import bson
@@ -34,7 +34,7 @@ GRACE = DAY
 """How long a frozen writer may sleep in the middle of a write, and still do no harm."""
 INDEXES = {"id": [("id", 1)], "subject": [("subject", 1), ("_id", 1)]}
 """Of `decisions`."""
-_LONGEST_INDEXING = 3_600
+_LONGEST_SCAN = 3_600
 _NOT_ALLOWED = (13, 18)
 _DUPLICATE = 11000
 
@@ -47,6 +47,11 @@ def answering() -> Iterator[None]:
         # The driver goes on to describe every server, or to quote the documents that it sent.
         reason = str(error).partition(", Timeout: ")[0].partition(", full error: ")[0]
         raise StoreUnavailableError(f"MongoDB: {reason}") from error
+
+
+def patiently() -> AbstractContextManager[None]:
+    """For a command that goes through a whole collection."""
+    return pymongo.timeout(_LONGEST_SCAN)
 
 
 def only_duplicates(error: BulkWriteError) -> bool:
@@ -216,8 +221,8 @@ async def _create(database: Database) -> None:
 
 
 async def _to_format_2(database: Database) -> None:
-    """Otherwise it only adds collections, and fields that have defaults."""
-    with pymongo.timeout(_LONGEST_INDEXING):
+    """Otherwise it adds collections, and fields that have defaults. Lanes make the blocks."""
+    with patiently():
         await database["decisions"].create_index(INDEXES["subject"])
 
 

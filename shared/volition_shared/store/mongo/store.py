@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from typing import Self
 
+from pymongo import UpdateMany
 from pymongo.errors import DuplicateKeyError
 
 from volition_contracts.names import Json, Micros
@@ -21,10 +22,18 @@ from volition_shared.store.keys import (
     split_id,
     starting_with,
 )
-from volition_shared.store.mongo.database import INDEXES, Database, Row, answering, between
+from volition_shared.store.mongo.database import (
+    INDEXES,
+    Database,
+    Row,
+    answering,
+    between,
+    patiently,
+)
 from volition_shared.store.mongo.journal import Journal
 from volition_shared.store.mongo.writing import Writer
 from volition_shared.store.protocol import (
+    PAGE,
     Checkpoint,
     Lane,
     Saved,
@@ -34,6 +43,7 @@ from volition_shared.store.protocol import (
     SavedRegister,
     StoreUnavailableError,
     Versioned,
+    Weight,
     indexed_field,
 )
 from volition_shared.store.values import field_name, pack, unpack
@@ -78,21 +88,36 @@ class MongoStore:
         writes: Sequence[Write],
         logs: Sequence[Write],
         removed: Sequence[tuple[str, str, str]],
-    ) -> None:
+    ) -> bool:
         with answering():
-            await self._writer.write_behind(lane, checkpoint, writes, logs, removed)
+            return await self._writer.write_behind(lane, checkpoint, writes, logs, removed)
 
     async def _as_write(self, collection: str, row: Row) -> Write:
         return Write(collection, *split_id(row["_id"]), await self._db.decode(row))
 
-    async def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[Write]:
+    async def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[list[Write]]:
         mine = {"lane": lane_id(lane), "collection": {"$in": list(collections)}}
         with answering():
             await self._writer.remove_again(mine)
             for collection in collections:
-                async with self._db[collection].find({"_lane": lane_id(lane)} | _ALIVE) as rows:
-                    async for row in rows:
-                        yield await self._as_write(collection, row)
+                query = {"_lane": lane_id(lane)} | _ALIVE
+                async with self._db[collection].find(query, batch_size=PAGE) as rows:
+                    while page := await rows.to_list(PAGE):
+                        yield [await self._as_write(collection, row) for row in page]
+
+    async def reassign(
+        self, collection: str, tenant: str, agent: str, partitions: Mapping[str, int], number: int
+    ) -> None:
+        own = between(*starting_with(scope(tenant, agent)))
+        changes = [
+            UpdateMany(
+                own | {"_lane": {"$regex": f"^{lane.service}/", "$ne": lane_id(lane)}},
+                {"$set": {"_lane": lane_id(lane), "_number": number}},
+            )
+            for lane in map(Lane._make, partitions.items())
+        ]
+        with answering(), patiently():
+            await self._db[collection].bulk_write(changes, ordered=False)
 
     async def get(self, collection: str, tenant: str, agent: str, key: str) -> Write | None:
         with answering():
@@ -147,12 +172,48 @@ class MongoStore:
             groups = await self._db.aggregate(collection, pipeline)
         return {unpack(group["_id"]): int(group["count"]) for group in groups}
 
-    async def tenants(self) -> list[str]:
+    async def weigh(self, collection: str, tenant: str, agent: str, since: Micros) -> Weight:
+        def of_log(value: Json, otherwise: Json = None) -> Row:
+            return {"$cond": ["$_log", value, otherwise]}
+
+        sizes = {
+            "size": {"$bsonSize": "$$ROOT"},
+            "entries": of_log({"$ifNull": ["$count", 1]}, 1),
+            "oldest": of_log({"$ifNull": ["$oldest", "$at"]}),
+            "newest": of_log("$newest"),
+        }
+        part = {
+            "$divide": [{"$subtract": ["$newest", since]}, {"$subtract": ["$newest", "$oldest"]}]
+        }
+        across = {"$cond": [{"$gte": ["$newest", since]}, part, 0]}
+        share = {"$cond": [{"$gte": ["$oldest", since]}, 1, across]}
+        sums = {
+            "entries": {"$sum": "$entries"},
+            "size": {"$sum": "$size"},
+            "recent": {"$sum": {"$multiply": ["$size", share]}},
+            "oldest": {"$min": "$oldest"},
+        }
+        own = between(*starting_with(scope(tenant, agent))) | _ALIVE
+        pipeline: list[Row] = [{"$match": own}, {"$project": sizes}, {"$group": {"_id": 0} | sums}]
+        with answering(), patiently():
+            groups = await self._db.aggregate(collection, pipeline)
+        return Weight(*(unpack(groups[0][name]) for name in sums)) if groups else Weight()
+
+    async def collections(self) -> list[str]:
+        with answering():
+            return await self._db.document_collections()
+
+    async def rewrite(self, write: Write) -> None:
+        with answering():
+            changed = {"$set": pack(write.doc)}
+            await self._db[write.collection].update_one({"_id": make_id(*write[1:4])}, changed)
+
+    async def tenants(self, collection: str | None = None) -> list[str]:
         found = set()
         with answering():
-            for collection in await self._db.document_collections():
+            for name in [collection] if collection else await self.collections():
                 start = ""
-                while row := await self._db[collection].find_one(
+                while row := await self._db[name].find_one(
                     {"_id": {"$gte": start}} | _ALIVE, {"_id": 1}, sort=[("_id", 1)]
                 ):
                     found.add(tenant := split_id(row["_id"])[0])
@@ -240,7 +301,8 @@ class MongoStore:
             checkpoint = Checkpoint(int(row["number"]), row["note"])
             yield SavedCheckpoint(parse_lane(row["_id"]), checkpoint)
         for collection in await self._db.document_collections():
-            async for row in self._db[collection].find(_ALIVE):
+            # In order of id, which is the order in which a merge moves rows between blocks.
+            async for row in self._db[collection].find(_ALIVE).sort("_id"):
                 write = await self._as_write(collection, row)
                 yield SavedDocument(parse_lane(row["_lane"]), write, "_log" in row)
         async for entry in self._journal.up_to_now():

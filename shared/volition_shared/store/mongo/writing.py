@@ -102,14 +102,14 @@ class Writer:
         writes: Sequence[Write],
         logs: Sequence[Write],
         removed: Sequence[tuple[str, str, str]],
-    ) -> None:
+    ) -> bool:
         name, number = keys.lane_id(lane), checkpoint.number
         if await self._db["lanes"].find_one({"_id": name, "number": {"$gt": number}}, {"_id": 1}):
-            return
+            return False
         for collection, tenant, agent in removed:
             mark = {"collection": collection, "scope": keys.scope(tenant, agent), "lane": name}
             await self._db["removals"].update_one(
-                {"_id": keys.make_id(tenant, agent, collection)},
+                {"_id": keys.make_id(tenant, agent, f"{collection} {name}")},
                 {"$set": mark | {"_deleted": 0}, "$max": {"number": number}},
                 upsert=True,
             )
@@ -131,6 +131,7 @@ class Writer:
         except DuplicateKeyError:
             # The lane is further on, or its first trim has only just made its row.
             await self._db["lanes"].update_one(behind, moved)
+        return True
 
     async def _write(
         self, collection: str, writes: list[Write], lane: str, number: int, *, log: bool
@@ -162,7 +163,7 @@ class Writer:
 
     async def _remove(self, mark: Row) -> None:
         ids = between(*keys.starting_with(mark["scope"]))
-        older = {"_number": {"$lt": mark["number"]}}
+        older = {"_number": {"$lt": mark["number"]}, "_lane": mark["lane"]}
         await self._db.delete(mark["collection"], ids | older)
         await self._db["parts"].delete_many(
             {"collection": mark["collection"], "owner": ids["_id"]} | older

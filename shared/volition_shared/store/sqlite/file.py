@@ -44,7 +44,7 @@ def _create(db: sqlite3.Connection) -> None:
 
 
 def _to_format_2(db: sqlite3.Connection) -> None:
-    """Otherwise it only adds collections, and fields that have defaults."""
+    """Otherwise it adds collections, and fields that have defaults. Lanes make the blocks."""
     db.execute(
         f"""CREATE INDEX IF NOT EXISTS decisions_by_subject ON documents ({field("subject")}, id)
         WHERE collection = 'decisions'"""

@@ -3,10 +3,13 @@
 import asyncio
 import json
 import sqlite3
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import msgspec
 
@@ -32,6 +35,7 @@ from volition_shared.store.protocol import (
     SavedRegister,
     StoreUnavailableError,
     Versioned,
+    Weight,
     indexed_field,
 )
 from volition_shared.store.sqlite.file import FILE_NAME, Session, field, prepare, transaction
@@ -39,6 +43,9 @@ from volition_shared.store.sqlite.mark import PROGRESS, move_mark
 from volition_shared.store.values import field_name, pack, pack_briefly, unpack
 
 _PAGE = 1000
+_A_STATEMENT = 500
+_A_TRANSACTION = 256 * 1024
+"""So many bytes of documents take about as long as a commit's own sync."""
 _KEY = "substr(id, instr(id, ' ') + instr(substr(id, instr(id, ' ') + 1), ' ') + 1)"
 _INSERT = """
     INSERT INTO documents SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'),
@@ -49,6 +56,37 @@ _INSERT = """
 _DELETE = """
     DELETE FROM documents WHERE number < ?2 AND (collection, id) IN
     (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?1))"""
+_REMOVE = """
+    DELETE FROM documents WHERE rowid IN (
+        SELECT rowid FROM documents WHERE collection = ?1 AND id >= ?2 AND id < ?3
+        AND number < ?4 AND lane = ?5 LIMIT 5000
+    ) AND NOT EXISTS (SELECT 1 FROM lanes WHERE lane = ?5 AND number > ?4)"""
+_MOVE = """
+    INSERT INTO lanes (lane, number, note) VALUES (?1, ?2, ?3)
+    ON CONFLICT (lane) DO UPDATE SET number = ?2, note = ?3"""
+_WEIGH = """
+    SELECT coalesce(sum(entries), 0), coalesce(sum(size), 0), total(size * CASE
+        WHEN oldest >= ?4 THEN 1 WHEN newest >= ?4 THEN 1.0 * (newest - ?4) / (newest - oldest)
+    END), min(oldest) FROM (
+        SELECT length(id) + length(CAST(doc AS BLOB)) AS size,
+            CASE WHEN log THEN coalesce(json_extract(doc, '$.count'), 1) ELSE 1 END AS entries,
+            CASE WHEN log THEN coalesce(json_extract(doc, '$.oldest'), json_extract(doc, '$.at'))
+            END AS oldest, CASE WHEN log THEN json_extract(doc, '$.newest') END AS newest
+        FROM documents WHERE collection = ?1 AND id >= ?2 AND id < ?3 LIMIT -1
+    )"""
+
+_Step: TypeAlias = tuple[str, tuple[str, *tuple[object, ...]]]
+
+
+def _steps(
+    lane: str, number: int, writes: Sequence[Write], logs: Sequence[Write]
+) -> Iterator[_Step]:
+    latest = {write[:4]: write for write in writes}.values()
+    for rows in _batches(write for write in latest if write.doc is None):
+        yield _DELETE, (rows, number)
+    for log, some in ((False, latest), (True, logs)):
+        for rows in _batches(write for write in some if write.doc is not None):
+            yield _INSERT, (rows, lane, number, log)
 
 
 def _appending(count: int) -> str:
@@ -71,30 +109,41 @@ def _text(packed: Json) -> str:
     return msgspec.json.encode(packed).decode()
 
 
-def _batches(writes: Iterable[Write]) -> list[str]:
-    rows = [
-        (collection, id_in(scope(tenant, agent), key), doc and pack_briefly(doc))
-        for collection, tenant, agent, key, doc in writes
-    ]
-    return [_text(rows[start : start + 5 * _PAGE]) for start in range(0, len(rows), 5 * _PAGE)]
+def _batches(writes: Iterable[Write]) -> Iterator[str]:
+    rest = iter(writes)
+    while some := list(islice(rest, _A_STATEMENT)):
+        yield _text(
+            [
+                (collection, id_in(scope(tenant, agent), key), doc and pack_briefly(doc))
+                for collection, tenant, agent, key, doc in some
+            ]
+        )
 
 
 async def _select(session: Session, columns: str, rest: str, values: Sequence[object]) -> list[Any]:
-    """Each row as a list of `columns`, which start with `id`, and then its packed document."""
+    """Each row as a list of `columns`, which start with `id`, and then its document."""
     row = f"rtrim(json_array({columns}), ']') || ',' || doc || ']'"
     sql = f"SELECT group_concat({row}) FROM (SELECT * FROM {rest})"
     [(text,)] = await session.rows(sql, values)
-    return sorted(json.loads(f"[{text or ''}]"), key=lambda row: row[0])
+    rows: list[Any] = msgspec.json.decode(f"[{text or ''}]")
+    if text and '"_as"' in text:
+        rows = [[*row[:-1], unpack(row[-1])] for row in rows]
+    return sorted(rows, key=itemgetter(0))
 
 
-async def _walk(
+async def _pages(
     session: Session, columns: str, rest: str, values: Sequence[object]
-) -> AsyncIterator[Any]:
-    rest, last = f"{rest} AND id > ? ORDER BY id LIMIT {_PAGE}", ""
-    while page := await _select(session, columns, rest, [*values, last]):
-        for row in page:
-            yield row
-        last = page[-1][0]
+) -> AsyncIterator[list[Any]]:
+    """The next is read while the caller works on this one."""
+    rest = f"{rest} AND id > ? ORDER BY id LIMIT {_PAGE}"
+    reading = asyncio.ensure_future(_select(session, columns, rest, [*values, ""]))
+    try:
+        while page := await reading:
+            reading = asyncio.ensure_future(_select(session, columns, rest, [*values, page[-1][0]]))
+            await asyncio.sleep(0)
+            yield page
+    finally:
+        reading.cancel()
 
 
 async def _entries(session: Session, lane: str, after: int) -> AsyncIterator[tuple[int, bytes]]:
@@ -106,11 +155,13 @@ async def _entries(session: Session, lane: str, after: int) -> AsyncIterator[tup
 
 
 class SqliteStore:
-    """Writing behind is one transaction that turns a stale writer away: no tombstones are kept."""
+    """Writing behind turns a stale writer away in each transaction: no tombstones are kept."""
 
     def __init__(self, path: Path, lock: sqlite3.Connection | None) -> None:
         self._path, self._lock = path, lock
         self._writer, self._reader, self._by_key = Session(path), Session(path), Session(path)
+        self._scanner = Session(path)
+        """For what takes long, so that other reads do not wait for it."""
 
     @classmethod
     async def open(cls, folder: Path, *, exclusive: bool = True, up_to: int | None = None) -> Self:
@@ -162,42 +213,48 @@ class SqliteStore:
         writes: Sequence[Write],
         logs: Sequence[Write],
         removed: Sequence[tuple[str, str, str]],
-    ) -> None:
+    ) -> bool:
+        """A large write is many transactions, so that commits can come between them."""
         name, number = lane_id(lane), checkpoint.number
-        latest = {write[:4]: write for write in writes}.values()
-        steps: list[tuple[str, Sequence[object]]] = [
-            (
-                "DELETE FROM documents WHERE collection = ? AND id >= ? AND id < ? AND number < ?",
-                (collection, *starting_with(scope(tenant, agent)), number),
-            )
-            for collection, tenant, agent in removed
-        ]
-        steps += [
-            (_DELETE, (rows, number)) for rows in _batches(w for w in latest if w.doc is None)
-        ]
-        for log, some in ((False, latest), (True, logs)):
-            batches = _batches(write for write in some if write.doc is not None)
-            steps += [(_INSERT, (rows, name, number, log)) for rows in batches]
 
-        def work(db: sqlite3.Connection) -> None:
+        def work(steps: list[_Step], db: sqlite3.Connection) -> bool:
             with transaction(db):
-                moved = db.execute(
-                    """INSERT INTO lanes (lane, number, note) VALUES (?1, ?2, ?3)
-                    ON CONFLICT (lane) DO UPDATE SET number = ?2, note = ?3
-                    WHERE number IS NULL OR number <= ?2""",
-                    (name, number, checkpoint.note),
-                )
-                if moved.rowcount:
-                    for step in steps:
-                        db.execute(*step)
+                sql = "SELECT 1 FROM lanes WHERE lane = ? AND number > ?"
+                if overtaken := db.execute(sql, (name, number)).fetchall():
+                    steps = []
+                for step in steps:
+                    db.execute(*step)
+            return not overtaken
 
-        await self._writer.run(work)
+        for collection, *agent in removed:
+            ids = starting_with(scope(*agent))
+            while await self._writer.change(_REMOVE, (collection, *ids, number, name)):
+                pass
+        steps: list[_Step] = []
+        size = 0
+        for step in _steps(name, number, writes, logs):
+            steps.append(step)
+            if (size := size + len(step[1][0])) >= _A_TRANSACTION:
+                if not await self._writer.run(partial(work, steps)):
+                    return False
+                steps, size = [], 0
+        steps.append((_MOVE, (name, number, checkpoint.note)))
+        return await self._writer.run(partial(work, steps))
 
-    async def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[Write]:
+    async def load(self, lane: Lane, collections: Sequence[str]) -> AsyncIterator[list[Write]]:
         rest = "documents WHERE collection = ? AND lane = ?"
         for collection in collections:
-            async for id_, doc in _walk(self._reader, "id", rest, (collection, lane_id(lane))):
-                yield Write(collection, *split_id(id_), unpack(doc))
+            async for page in _pages(self._reader, "id", rest, (collection, lane_id(lane))):
+                yield [Write(collection, *split_id(id_), doc) for id_, doc in page]
+
+    async def reassign(
+        self, collection: str, tenant: str, agent: str, partitions: Mapping[str, int], number: int
+    ) -> None:
+        sql = """UPDATE documents SET lane = ?1, number = ?2
+            WHERE collection = ?3 AND id >= ?4 AND id < ?5 AND lane GLOB ?6 AND lane != ?1"""
+        where = collection, *starting_with(scope(tenant, agent))
+        for lane in map(Lane._make, partitions.items()):
+            await self._writer.change(sql, (lane_id(lane), number, *where, f"{lane.service}/*"))
 
     async def get(self, collection: str, tenant: str, agent: str, key: str) -> Write | None:
         sql = "SELECT doc FROM documents WHERE collection = ? AND id = ?"
@@ -210,7 +267,7 @@ class SqliteStore:
         rest = "documents WHERE collection = ? AND id IN (SELECT value FROM json_each(?))"
         ids = _text([make_id(tenant, agent, key) for key in keys])
         rows = await _select(self._reader, "id", rest, (collection, ids))
-        return [Write(collection, *split_id(id_), unpack(doc)) for id_, doc in rows]
+        return [Write(collection, *split_id(id_), doc) for id_, doc in rows]
 
     async def find(
         self,
@@ -239,7 +296,7 @@ class SqliteStore:
             values.append(_text(pack(value)))
         rest += f" ORDER BY id {'DESC' if reverse else 'ASC'} LIMIT ?"
         rows = await _select(self._reader, "id", rest, [*values, max(0, min(limit, 2**62))])
-        found = [Write(collection, *split_id(id_), unpack(doc)) for id_, doc in rows]
+        found = [Write(collection, *split_id(id_), doc) for id_, doc in rows]
         return found[::-1] if reverse else found
 
     async def count(
@@ -256,12 +313,24 @@ class SqliteStore:
         while (last := (await session.rows(sql, (last,)))[0][0]) is not None:
             yield last
 
-    async def tenants(self) -> list[str]:
+    async def weigh(self, collection: str, tenant: str, agent: str, since: Micros) -> Weight:
+        ids = starting_with(scope(tenant, agent))
+        return Weight(*(await self._scanner.rows(_WEIGH, (collection, *ids, since)))[0])
+
+    async def collections(self) -> list[str]:
+        return [name async for name in self._collections(self._reader)]
+
+    async def rewrite(self, write: Write) -> None:
+        values = _text(pack(write.doc)), write.collection, make_id(*write[1:4])
+        sql = "UPDATE documents SET doc = ? WHERE collection = ? AND id = ?"
+        await self._writer.change(sql, values)
+
+    async def tenants(self, collection: str | None = None) -> list[str]:
         sql = "SELECT min(id) FROM documents WHERE collection = ? AND id >= ?"
         found = set()
-        async for collection in self._collections(self._reader):
+        for name in [collection] if collection else await self.collections():
             start = ""
-            while first := (await self._reader.rows(sql, (collection, start)))[0][0]:
+            while first := (await self._reader.rows(sql, (name, start)))[0][0]:
                 found.add(tenant := split_id(first)[0])
                 start = starting_with(scope(tenant))[1]
         return sorted(found)
@@ -299,7 +368,7 @@ class SqliteStore:
         ids = search_range(space, tenant, prefix, None, False)
         rows = await _select(self._reader, "id, version", "registers WHERE id >= ? AND id < ?", ids)
         return [
-            (owner, key, Versioned(version, unpack(doc)))
+            (owner, key, Versioned(version, doc))
             for id_, version, doc in rows
             for _, owner, key in [split_id(id_)]
             if key.startswith(prefix)
@@ -327,15 +396,17 @@ class SqliteStore:
             for lane, number, note in await session.rows(sql):
                 yield SavedCheckpoint(parse_lane(lane), Checkpoint(number, note))
             async for name in self._collections(session):
-                rows = _walk(session, "id, lane, log", "documents WHERE collection = ?", [name])
-                async for id_, lane, log, doc in rows:
-                    write = Write(name, *split_id(id_), unpack(doc))
-                    yield SavedDocument(parse_lane(lane), write, bool(log))
+                pages = _pages(session, "id, lane, log", "documents WHERE collection = ?", [name])
+                async for page in pages:
+                    for id_, lane, log, doc in page:
+                        write = Write(name, *split_id(id_), doc)
+                        yield SavedDocument(parse_lane(lane), write, bool(log))
             for (lane,) in await session.rows("SELECT DISTINCT lane FROM journal"):
                 async for number, entry in _entries(session, lane, -1):
                     yield SavedEntry(parse_lane(lane), number, entry)
-            async for id_, doc in _walk(session, "id", "registers WHERE true", ()):
-                yield SavedRegister(*split_id(id_), unpack(doc))
+            async for page in _pages(session, "id", "registers WHERE true", ()):
+                for id_, doc in page:
+                    yield SavedRegister(*split_id(id_), doc)
         finally:
             await session.close()
 
@@ -345,6 +416,7 @@ class SqliteStore:
 
     async def close(self) -> None:
         try:
+            await self._scanner.close()
             await self._by_key.close()
             await self._reader.close()
             await self._writer.close()

@@ -1,7 +1,6 @@
 """Deploying, steering and removing agents."""
 
 import json
-from functools import partial
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -11,6 +10,7 @@ from volition_contracts.audit import RollbackRequest, VersionView
 from volition_contracts.overview import AgentFile
 from volition_contracts.requests import CommandRequest, DeployRequest
 from volition_contracts.ring.records.versions import StoredAgent
+from volition_contracts.usage import Usage
 from volition_contracts.views import AgentDefinition, AgentDetail, AgentView, Done, Page, Preview
 from volition_services.gateway.commands import managing, previewing
 from volition_services.gateway.http.routing import (
@@ -23,7 +23,7 @@ from volition_services.gateway.http.routing import (
     TenantToRead,
     router_for,
 )
-from volition_services.gateway.queries import presenting, versions
+from volition_services.gateway.queries import holdings, presenting, versions
 from volition_services.gateway.queries.paging import Listing
 from volition_services.gateway.tenant import parse
 
@@ -42,25 +42,32 @@ async def list_agents(tenant: TenantToRead, window: Paged) -> Page[AgentView]:
 @router.get("/agents/{agent}")
 async def read_agent(agent: AgentToRead) -> AgentDetail:
     """The agent's definition, and how much it holds."""
-    count = partial(agent.tenant.system.store.count, tenant=agent.tenant.name, agent=agent.name)
     return AgentDetail(
         **dict(await read_definition(agent)),
-        beliefs=(await count("beliefs", by="known")).get(True, 0),
-        goals=await count("goals", by="status"),
-        intentions=await count("intentions", by="status"),
+        beliefs=await holdings.known_beliefs(agent),
+        goals=await holdings.by_status(agent, "goals"),
+        intentions=await holdings.by_status(agent, "intentions"),
+        importing=await holdings.importing(agent),
+        deferred=await holdings.deferred(agent),
     )
 
 
 @router.get("/agents/{agent}/definition")
 async def read_definition(agent: AgentToRead) -> AgentDefinition:
-    """The same without the counts that take longer the more entities there are."""
-    tenant, text = agent.tenant, agent.record.deploy.definition
+    """The same, of whose counts it has only the open actions."""
+    text = agent.record.deploy.definition
     return AgentDefinition(
         **dict(presenting.agent(agent.name, agent.record)),
         definition=json.loads(text),
         argument_types=presenting.argument_types(text),
-        actions=await tenant.system.store.count("actions", tenant.name, agent.name, by="status"),
+        actions=await holdings.by_status(agent, "actions"),
     )
+
+
+@router.get("/agents/{agent}/usage")
+async def read_usage(agent: AgentToRead) -> Usage:
+    """What the agent holds in the store, and how fast that grows. It reads all of it."""
+    return await holdings.usage(agent)
 
 
 @router.put("/agents/{agent}", responses={201: {"model": AgentView, "description": "It is new."}})

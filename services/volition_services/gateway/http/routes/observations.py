@@ -47,7 +47,7 @@ _FILES = {"application/json": {"schema": {}}, "text/csv": {"schema": {"type": "s
 async def observe(agent: AgentToInform, request: Request, wait: Wait = False) -> Receipt:
     """One observation or a list, received in one instant. CloudEvents may be in binary mode too."""
     most = agent.tenant.system.settings.request_rows
-    async with request.app.state.limiter.observations(agent.tenant, request) as body:
+    async with request.app.state.limiter.observations(agent, request) as body:
         items = read_items(request.headers, body, most)
         identify(items, request.headers)
         return await deliver(agent, Observe(items), wait)
@@ -70,7 +70,7 @@ async def import_file(
     """A file of observations or, with `type`, of rows for that source. Twice changes nothing."""
     if type is not None:
         informing.require_source(agent, type)
-    async with request.app.state.limiter.observations(agent.tenant, request) as body:
+    async with request.app.state.limiter.observations(agent, request) as body:
         read = await informing.read_file(
             agent, media_type(request.headers), body, type, filename, encoding
         )
@@ -85,7 +85,7 @@ async def import_files(
     agent: AgentToInform, sent: ImportRequest, request: Request, wait: Wait = False
 ) -> list[Receipt]:
     """Several files in one instant, with a receipt for each. If one cannot be read, none counts."""
-    async with request.app.state.limiter.observations(agent.tenant, request):
+    async with request.app.state.limiter.observations(agent, request):
         return await informing.import_together(agent, sent, wait)
 
 
@@ -122,7 +122,7 @@ async def receive(
     from_slack = webhook is not None and webhook.signature == "slack"
     if (from_slack or webhook is None) and (said := webhooks.slack_challenge(await request.body())):
         return JSONResponse({"challenge": said})
-    async with request.app.state.limiter.observations(target.tenant, request) as body:
+    async with request.app.state.limiter.observations(target, request) as body:
         receipt = await webhooks.receive(target, request.headers, body, type, filename, wait)
     # Slack wants a 200 for a command or a click, and shows its body to the person.
     return Response() if from_slack and not wait and not body.startswith(b"{") else receipt
