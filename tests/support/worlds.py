@@ -8,6 +8,7 @@ from volition_contracts.ring.frame import Frame
 from volition_shared.base.clock import SECOND
 from volition_shared.host.journal.encoding import encode_made
 from volition_shared.kernel.protocol import Output, Write
+from volition_shared.kernel.tables import as_documents
 
 
 class RestartingWorld(World):
@@ -40,7 +41,7 @@ class RestartingWorld(World):
 
     def store(self, index):
         core, stored = self.ring[index], self.stored[index]
-        for write in core.changes().writes:
+        for write in list(as_documents(core.changes().writes)):
             if write.doc is None:
                 stored.pop(write[:4], None)
             elif write.collection in core.state:

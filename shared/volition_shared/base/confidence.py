@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache, partial
 
 from volition_contracts.names import Micros
 from volition_contracts.ring.events import Belief, Curve
 from volition_shared.base.clock import DAY
+
+_rounded = lru_cache(maxsize=64)(partial(round, ndigits=6))
 
 
 def curves(belief: Belief) -> list[Curve]:
@@ -23,6 +26,8 @@ def level(curve: Curve, now: Micros) -> float:
 
 def confidence_at(belief: Belief, now: Micros) -> float:
     """Rounded to six places."""
+    if now <= belief.rated and not belief.also:  # As for each fact, when it is recorded.
+        return float(_rounded(belief.confidence))
     lowest = level((belief.confidence, belief.rated, belief.decay, belief.half_life), now)
     for curve in belief.also or ():
         lowest = min(lowest, level(curve, now))

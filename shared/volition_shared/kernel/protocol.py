@@ -205,7 +205,7 @@ class Preemptible(Core, Protocol):
         """The agent whose input or timer is in hand."""
 
     def sharers(self) -> tuple[int, int]:
-        """How many agents it has, and how many tenants. Either need not count past two."""
+        """How many agents it has, and how many tenants."""
 
     def hold(self, address: Address) -> None:
         """From now on its timers fire only before its own input, or by `advance_held`."""

@@ -9,8 +9,8 @@ from volition_contracts.names import Json, Micros
 from volition_contracts.ring.records import join_key
 from volition_shared.base.clock import parse_span
 from volition_shared.kernel.protocol import Write
+from volition_shared.kernel.tables import TABLES
 from volition_shared.store.blocks.store import BlockStore
-from volition_shared.store.blocks.tables import TABLES
 from volition_shared.store.protocol import Store, find_all
 
 IN_ORDER_OF_TIME = ("inputs", "decisions", "episodes", "dead_letters")

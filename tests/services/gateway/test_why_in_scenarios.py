@@ -6,6 +6,7 @@ from volition.simulation.world import World
 from volition_contracts.ring.records import InputRecord
 from volition_services.gateway.queries.why import explain
 from volition_services.gateway.tenant import parse
+from volition_shared.kernel.tables import as_documents
 from volition_shared.language.agentfile.reading import read_documents
 
 
@@ -21,7 +22,7 @@ def play(scenario):
                 world.send(name, request)
     made += world.run(script.until)
     record = {(decision.agent, decision.id): decision for decision in made}
-    for write in world.core("perception").changes().writes:
+    for write in list(as_documents(world.core("perception").changes().writes)):
         if write.collection == "inputs":
             record[write.agent, write.key] = parse(InputRecord, write.doc)
 

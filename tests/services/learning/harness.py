@@ -13,6 +13,7 @@ from volition_services.goal.jobs.review import review
 from volition_services.intention.jobs.improvising import improvise
 from volition_services.perception.jobs.extraction.runner import extract
 from volition_shared.base.clock import parse_span
+from volition_shared.kernel.tables import as_documents
 from volition_shared.llm.client import ModelClient
 
 RUNNERS = {"extract": extract, "improvise": improvise, "review": review}
@@ -58,7 +59,7 @@ class Trial:
     def stored(self, service="learning"):
         """The documents written since it was last asked, by collection."""
         found = {}
-        for write in self.world.core(service).changes().writes:
+        for write in list(as_documents(self.world.core(service).changes().writes)):
             found.setdefault(write.collection, []).append(write.doc)
         return found
 

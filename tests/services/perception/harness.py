@@ -15,6 +15,7 @@ from volition_shared.base.clock import parse_span
 from volition_shared.base.conversion.times import read_time
 from volition_shared.base.settings import Settings
 from volition_shared.kernel.protocol import Job, Output, Write
+from volition_shared.kernel.tables import as_documents
 from volition_shared.language.program.cache import Programs
 from volition_shared.service.protocol import JobContext
 
@@ -77,6 +78,7 @@ class Intake:
 
     def commit(self) -> None:
         changes = self.core.changes()
+        changes.writes = list(as_documents(changes.writes))
         self.docs = {key: doc for key, doc in self.docs.items() if key[1:3] not in changes.removed}
         for write in changes.writes:
             assert write.collection in (*self.core.state, *self.core.logs)

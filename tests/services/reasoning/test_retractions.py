@@ -8,6 +8,7 @@ from tests.support.worlds import RestartingWorld
 from volition_contracts.ring.intake import Observe
 from volition_services.belief.core import retractions
 from volition_shared.base.clock import MINUTE, to_iso
+from volition_shared.kernel.tables import as_documents
 
 BILLING = """
     beliefs: {invoice.overdue: bool, invoice.amount: number, invoice.tags: set, books.total: number}
@@ -88,7 +89,7 @@ def test_history_shows_the_deletion_and_the_fact_that_came_too_late(desk):
     books = Books(desk)
     books.say(10, amount=None)
     books.say(5, amount=40)
-    writes = desk.world.core("belief").changes().writes
+    writes = list(as_documents(desk.world.core("belief").changes().writes))
     history = [(it.doc["effect"], it.doc["value"]) for it in writes if it.collection == "history"]
     assert history == [("retracted", None), ("late", 40)]
 

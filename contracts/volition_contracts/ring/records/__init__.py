@@ -79,11 +79,6 @@ def sortable_time(time: Micros) -> str:
     return f"{time + _YEAR_ONE:018d}"
 
 
-def history_key(subject: str, predicate: str, time: Micros, number: int) -> str:
-    """The four, joined, and each number as it sorts."""
-    return f"{subject}\x1f{predicate}\x1f{time + _YEAR_ONE:018d}\x1f{number:012d}"
-
-
 def input_id(number: int) -> str:
     """The id of an agent's nth input. No decision's id starts like this."""
     return f"in-{number:012d}"

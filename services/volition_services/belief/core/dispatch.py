@@ -1,7 +1,6 @@
 """Facts in, changed beliefs out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any, cast
 
@@ -14,7 +13,7 @@ from volition_contracts.ring.commands import Assign, Deploy
 from volition_contracts.ring.events import Belief, Claim, Entity, Observed, Reading, Surprise
 from volition_contracts.ring.feedback import StepAnswered
 from volition_contracts.ring.frame import Event, Moment
-from volition_contracts.ring.records import Effect, history_key, join_key
+from volition_contracts.ring.records import SEPARATOR, Effect, join_key, sortable, sortable_time
 from volition_services.belief.core import derivation
 from volition_services.belief.core.attaching import Attached
 from volition_services.belief.core.baselines import BASELINES, Baseline
@@ -32,7 +31,8 @@ from volition_shared.kernel.mind.copies import copies
 from volition_shared.kernel.mind.observations import is_pressing, prose
 from volition_shared.kernel.mind.timers import TimerKey
 from volition_shared.kernel.mind.watches import WAKE
-from volition_shared.kernel.protocol import Question, Write
+from volition_shared.kernel.protocol import Question
+from volition_shared.kernel.tables import FACT_FIELDS, UNFIT, Row, line, rows_write
 from volition_shared.language.expressions.scope import Dependency
 from volition_shared.language.expressions.values import as_text, kind_of
 from volition_shared.language.program.beliefs import Declared, declared_name
@@ -61,6 +61,8 @@ class BeliefMind(Reasoner):
         self._core = cast(BeliefCore, partition)
         self._withholding = Withholding(self)
         self._attached = Attached()
+        self._rows: list[Row] = []
+        """Of history, among what is `logged`."""
         self._unknown: set[str] = set()
         """The keys of the stored beliefs that are not known."""
 
@@ -139,7 +141,8 @@ class BeliefMind(Reasoner):
         effect: Effect | None,
         reads: Sequence[Dependency] = (),
     ) -> None:
-        scored = (declared.kind, new.predicate) in self.subscriptions.scored
+        name, subscribed = (new.subject.partition(":")[0], new.predicate), self.subscriptions
+        scored = name in subscribed.scored
         if scored:
             read = effect in _READINGS and not (self._partial and declared.is_total)
             new.surprise = self._score(new) if read else old.surprise if old else None
@@ -148,8 +151,7 @@ class BeliefMind(Reasoner):
             self._tables.follow(new.subject, new.predicate)
         if (listener := self._core.listener) is not None:
             listener(self.agent, self.now, new)
-        reviewed = self.program.reviews and effect in _CHANGES
-        if reviewed or (kind_of(new.subject), new.predicate) in self.subscriptions.beliefs:
+        if name in subscribed.beliefs or (self.program.reviews and effect in _CHANGES):
             self._passing.append(new)
             if old is not None and self.sift is not None:
                 self._withholding.replaced.append(old)
@@ -203,11 +205,12 @@ class BeliefMind(Reasoner):
     def _observe(self, observed: Observed) -> bool:
         self.cause, subscribed = observed.cause, self.subscriptions
         uncertain: dict[str, None] = {}
-        wordy = observed.data is not None
+        declarations, beliefs = self.program.beliefs, self.belief_base.beliefs
+        wordy, evidence = observed.data is not None, [observed.cause]
         for claim in observed.facts:
             subject, predicate, value = claim.subject, claim.predicate, claim.value
-            declared = self._declared(subject, predicate)
-            old = self.belief_base.beliefs.get((subject, predicate))
+            declared = declarations.get((subject.partition(":")[0], predicate), UNDECLARED)
+            old = beliefs.get((subject, predicate))
             if old is None or not old.known or declared.spec.type == "set":
                 left = self._heed_deletions(claim, observed, old, declared)
                 if left is None:
@@ -217,7 +220,7 @@ class BeliefMind(Reasoner):
             if old is not None and old.time > observed.time and self._is_a_step():
                 # A sender's clock may run ahead of ours, and the next step must still see this.
                 weighed = replace(observed, time=old.time)
-            new, effect = revise(old, claim, weighed, declared, self.now)
+            new, effect = revise(old, claim, weighed, declared, self.now, evidence)
             if declared.spec.type == "set" and not claim.remove and self._overflows(new):
                 continue
             wordy = wordy or type(value) is str
@@ -389,27 +392,25 @@ class BeliefMind(Reasoner):
         reads: Sequence[Dependency] = (),
     ) -> None:
         if self.recording:
-            subject, predicate = about.subject, about.predicate
+            subject, predicate, head = about.subject, about.predicate, self.head
             level = (
                 confidence_at(about, self.now) if type(about) is Belief and about.known else None
             )
-            # A `HistoryEntry`, spelt out, since every fact pays for one.
-            entry: dict[str, Json] = {
-                "subject": subject,
-                "predicate": predicate,
-                "at": self.now,
-                "time": time,
-                "value": deepcopy(value) if type(value) in (list, dict) else value,
-                "effect": effect,
-                "confidence": level,
-                "trust": trust,
-                "cause": cause,
-            }
+            rest: tuple[Json, ...] = value, effect, level, trust
             if reads:
-                entry["inputs"] = derivation.inputs_of(self, reads)
-            self.head.logged += 1
-            key = history_key(subject, predicate, time, self.head.logged)
-            self.logged.append(Write("history", self.tenant, self.agent, key, entry))
+                rest += (derivation.inputs_of(self, reads),)
+            head.logged += 1
+            if not self.logged:
+                self._rows = []
+                self.logged.append(rows_write("history", self.tenant, self.agent, self._rows))
+            try:
+                series = f"{subject}{SEPARATOR}{predicate}{SEPARATOR}"
+                self._rows.append((series, time, head.logged, self.now, int(cause[3:]), line(rest)))
+            except UNFIT:
+                named = {"subject": subject, "predicate": predicate, "at": self.now, "time": time}
+                doc = named | dict(zip(FACT_FIELDS, rest, strict=False)) | {"cause": cause}
+                key = join_key(subject, predicate, sortable_time(time), sortable(head.logged))
+                self.log("history", key, doc)
 
     def _publish(self, new: Belief, old: Belief | None, declared: Declared) -> None:
         before = old.value if old is not None and old.known else None

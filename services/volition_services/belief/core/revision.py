@@ -27,15 +27,23 @@ _FIRM = ("observed", "told")
 
 
 def revise(
-    old: Belief | None, claim: Claim, observed: Observed, declared: Declared, now: Micros
+    old: Belief | None,
+    claim: Claim,
+    observed: Observed,
+    declared: Declared,
+    now: Micros,
+    evidence: list[str] | None = None,
 ) -> tuple[Belief | None, Effect]:
-    """The belief as it is to stand, or `None` if it stays as it was."""
+    """The belief as it is to stand, or `None` if it stays as it was.
+
+    `evidence` holds just the observation's cause, and is shared among the beliefs that it gives.
+    """
     if old is not None and observed.time < old.time:
         return None, "late"
     spec, value, trust = declared.spec, claim.value, observed.trust
     rated = observed.time if observed.time < now else now
     confidence = FIRST_CONFIDENCE if claim.confidence is None else claim.confidence
-    evidence = [observed.cause]
+    evidence = evidence or [observed.cause]
     is_set = spec.type == "set" and value is not None
     effect: Effect = "retracted" if value is None else "replaced"
     if old is None or not old.known:

@@ -19,6 +19,7 @@ from volition_shared.kernel.mind import Reasoner, Stored, load
 from volition_shared.language.expressions.vocabulary import BeliefName
 
 _HEADS, _KEY = "belief_heads", "routine"
+_UNTESTED = 7
 
 
 @dataclass(slots=True)
@@ -50,6 +51,8 @@ class Withholding:
         self._mind = mind
         self._exceptions = Exceptions()
         self._copies: dict[str, _Copy] = {}
+        self._untested: dict[str, int] = {}
+        """Of busy entities, how many more readings are passed on before the next test."""
         self._stirred: dict[str, None] = {}
         """Passed on in this instant. A goal is judged at its end, so they do not rest till then."""
 
@@ -69,7 +72,7 @@ class Withholding:
         self._follow_definition()
         mind.save(_HEADS, _KEY, self._exceptions)
         stale = {subject for subject, copy in self._copies.items() if copy is _Copy.STALE}
-        self._copies = {}
+        self._copies, self._untested = {}, {}
         return stale
 
     def _follow_definition(self) -> None:
@@ -85,7 +88,13 @@ class Withholding:
     def sift(self, moment: Moment) -> None:
         """Take the moment's events out, or else put before them what has been withheld."""
         events, head = moment.events, self._mind.head
-        if events and self._withhold(events):
+        if (
+            len(events) == 1
+            and type(only := events[0]) is Belief
+            and self._stays_busy(only.subject)
+        ):
+            self._mark_instant(moment)
+        elif events and self._withhold(events):
             events.clear()
             head.withheld = True
         elif events:
@@ -101,6 +110,12 @@ class Withholding:
         beliefs = self._mind.belief_base.beliefs
         keys = (key for subject in self._entities(named) for key in self._keys(subject))
         return [beliefs[key] for key in keys if key in beliefs]
+
+    def _stays_busy(self, subject: str) -> bool:
+        """To pass a reading on is never wrong, so one that is not at rest is seldom tested."""
+        if left := self._untested.get(subject):
+            self._untested[subject] = left - 1
+        return bool(left)
 
     def _withhold(self, events: list[Event]) -> bool:
         copies, subjects = self._copies, []
@@ -119,7 +134,7 @@ class Withholding:
         return True
 
     def _pass_on(self, moment: Moment) -> None:
-        mind, stale = self._mind, []
+        stale = []
         if any(type(event) is Deploy for event in moment.events):
             return  # It has all that is stale attached.
         for event in moment.events:
@@ -130,6 +145,10 @@ class Withholding:
                 self._copies[subject], self._stirred[subject] = _Copy.BUSY, None
         if stale and (beliefs := self._before(stale, moment.events)):
             moment.events.insert(0, Refresh(beliefs))
+        self._mark_instant(moment)
+
+    def _mark_instant(self, moment: Moment) -> None:
+        mind = self._mind
         if mind.head.withheld and not (moment.more or mind.head.owes_end):
             # Or the later services would take it for an instant by itself.
             opening = Moment(mind.tenant, mind.agent, moment.at, [], True, moment.inputs)
@@ -164,10 +183,13 @@ class Withholding:
     def _settle(self) -> None:
         stirred, self._stirred = self._stirred, {}
         for subject in pausing(stirred):
+            self._untested.pop(subject, None)
             if not self._is_entity(subject):
                 self._copies.pop(subject, None)
             elif subject not in self._exceptions.subjects and self._is_at_rest(subject):
                 self._copies[subject] = _Copy.AT_REST
+            else:
+                self._untested[subject] = _UNTESTED
 
     def _is_at_rest(self, subject: str) -> bool:
         return self._mind.program.routine.is_at_rest(self._mind.glance(subject))

@@ -20,6 +20,7 @@ from volition_services.gateway.errors import ApiError
 from volition_services.gateway.queries.presenting import view_of
 from volition_services.gateway.tenant import Deployed, eventually, parse
 from volition_shared.ingest.observations.envelope import read_observation
+from volition_shared.ingest.observations.numbers import plain_numbers
 from volition_shared.ingest.observations.payloads import ObservationError, checked
 
 OR_RAISE_IT = "or have the operator raise VOLITION_REQUEST_ROWS"
@@ -114,6 +115,8 @@ def _foresee(observe: Observe, agent: Deployed) -> Receipt:
     problems = [Rejection(origin=at, reason=why) for at, why, _ in observe.unreadable]
     rejected, items = len(problems), observe.items
     for index, item in enumerate(items):
+        if plain_numbers(item):
+            continue
         if (
             sources
             and isinstance(item, dict)

@@ -18,6 +18,7 @@ from volition_shared.ingest.mapping.mapper import Mapper, mapper_of
 from volition_shared.ingest.observations.payloads import ObservationError
 from volition_shared.kernel.mind.documents import dump, load
 from volition_shared.language.program.cache import Programs
+from volition_shared.language.program.program import Program
 
 AGENTS = "agents"
 COUNTS = "intake_counts"
@@ -104,6 +105,8 @@ class AgentEntry(StoredAgent):
         self.snapshots: dict[str, dict[str, dict[str, Json]]] = {}
         """By source and subject, as `snapshots.py` keeps them."""
         self.params: dict[str, Json] = {}
+        self.program: Program | None = None
+        """Once `mapper` has been asked for."""
         self._mapper: Mapper | None = None
 
     @classmethod
@@ -117,7 +120,7 @@ class AgentEntry(StoredAgent):
         return agent
 
     def redeploy(self, deploy: Deploy, at: Micros) -> None:
-        self.deploy, self.deployed, self._mapper = deploy, at, None
+        self.deploy, self.deployed, self._mapper, self.program = deploy, at, None, None
         self.counts.faults = []
 
     def mapper(self, programs: Programs) -> Mapper:
@@ -129,7 +132,7 @@ class AgentEntry(StoredAgent):
                 raise ObservationError(
                     "broken_agent", f"the agent cannot be loaded: {error}"
                 ) from None
-            self._mapper = mapper_of(program)
+            self._mapper, self.program = mapper_of(program), program
             self.params = program.definition.params | self.deploy.params
         return self._mapper
 

@@ -64,6 +64,7 @@ class PerceptionCore:
         self._state = PerceptionState(programs)
         self.on_fault: Callable[[AgentFault], None] | None = None
         self._isolated: set[Address] = set()
+        self._sharers = 0, 0
         self._apart = False
         """It has one agent alone, after a fault, and so cannot see what governs that."""
 
@@ -199,8 +200,9 @@ class PerceptionCore:
 
     def sharers(self) -> tuple[int, int]:
         agents = self._state.agents
-        first = next(iter(agents), ("", ""))[0]
-        return len(agents), 1 + any(tenant != first for tenant, _ in agents)
+        if len(agents) != self._sharers[0]:
+            self._sharers = len(agents), len({tenant for tenant, _ in agents})
+        return self._sharers
 
     def hold(self, address: Address) -> None:
         self._state.behind.add(address)

@@ -16,6 +16,7 @@ from volition_shared.base.pausing import pausing
 from volition_shared.ingest.mapping.claims import conform
 from volition_shared.ingest.mapping.mapper import Mapped, Mapper
 from volition_shared.ingest.observations.envelope import read_checked
+from volition_shared.ingest.observations.numbers import plain_numbers
 from volition_shared.ingest.observations.payloads import ObservationError, as_text, checked, parse
 from volition_shared.kernel.faults import AgentFault
 from volition_shared.language.expressions.scope import Scope
@@ -40,6 +41,22 @@ def take_items(
             reception.only = only.get(first + index)
         origin = origins[index] if origins and index < len(origins) else None
         take_item(state, agent, item, origin, reception)
+
+
+def take_numbers(state: PerceptionState, agent: AgentEntry, item: Json, origin: str) -> bool:
+    """The short way, for an observation that needs nothing converted. Gives whether it is one."""
+    try:
+        item = parse(item) if type(item) is bytes and item[:9] == b'{"facts":' else item
+    except ObservationError:
+        return False
+    if (program := agent.program) is None or (claims := plain_numbers(item)) is None:
+        return False
+    for claim in claims:
+        if (claim.subject.partition(":")[0], claim.predicate) in program.not_plain_numbers:
+            return False
+    observed = Observed(state.record(agent, "observation", item), state.now, claims)
+    state.emit(agent, [observed], origin)
+    return True
 
 
 def take_item(

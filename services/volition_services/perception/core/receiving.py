@@ -6,7 +6,7 @@ from volition_contracts.names import Json
 from volition_contracts.ring.intake import Observe, ReceiptRecord, Snapshot
 from volition_services.perception.core import snapshots
 from volition_services.perception.core.agent import IMPORTS, AgentEntry
-from volition_services.perception.core.observing import take_item, take_items
+from volition_services.perception.core.observing import take_item, take_items, take_numbers
 from volition_services.perception.core.origins import of_item, of_retraction
 from volition_services.perception.core.progress import FileProgress, Progress
 from volition_services.perception.core.reception import Reception
@@ -30,11 +30,15 @@ def observe_plainly(
     state: PerceptionState, agent: AgentEntry, items: list[Json], stamp: int
 ) -> None:
     """A request that is nothing but its items, as most are. Nobody reads its tally."""
-    reception = Reception(state, agent.address)
+    reception, quickly = None, state.programs.shortcuts
     for index, item in enumerate(pausing(items)):
-        reception.item = of_item(stamp, index)
-        take_item(state, agent, item, None, reception)
-    reception.close()
+        origin = of_item(stamp, index)
+        if not (quickly and take_numbers(state, agent, item, origin)):
+            reception = reception or Reception(state, agent.address)
+            reception.item = origin
+            take_item(state, agent, item, None, reception)
+    if reception:
+        reception.close()
 
 
 def begin(state: PerceptionState, agent: AgentEntry, request: Observe, total: int) -> Progress:

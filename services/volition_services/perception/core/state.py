@@ -12,7 +12,7 @@ from volition_contracts.ring.events import Decided
 from volition_contracts.ring.feedback import Feedback
 from volition_contracts.ring.frame import Event, Moment
 from volition_contracts.ring.intake import Letter
-from volition_contracts.ring.records import DeadLetter, input_id
+from volition_contracts.ring.records import DeadLetter, InputRecord, input_id
 from volition_contracts.ring.records.audit import AUDIT, VERSIONS
 from volition_contracts.ring.tenant import TenantNews
 from volition_services.perception.core.agent import COUNTS, AgentEntry, digest
@@ -22,6 +22,7 @@ from volition_shared.kernel.decisions import decision_of
 from volition_shared.kernel.faults import AgentFault
 from volition_shared.kernel.protocol import Changes, Output, Senders, Write
 from volition_shared.kernel.secret_results import shown
+from volition_shared.kernel.tables import INPUTS_SERIES, UNFIT, Row, line, rows_write
 from volition_shared.language.program.cache import Programs
 
 INPUTS = "inputs"
@@ -65,6 +66,8 @@ class PerceptionState:
         self.strays = 0
         self._touched: dict[tuple[Address, str, str], Entry] = {}
         self._logs: list[Write] = []
+        self._rows: dict[Address, list[Row]] = {}
+        """Of the inputs, among those logs."""
         self._removed: list[Address] = []
         self.is_away: Callable[[Address], bool] | None = None
         self._written_to: set[Address] = set()
@@ -79,18 +82,23 @@ class PerceptionState:
         self._latest.clear()
 
     def emit(self, agent: AgentEntry, events: list[Event], origin: str = "") -> None:
-        self._send(agent.address, events, agent.counts.inputs, origin)
+        latest, address = self._latest, agent.address
+        if address in latest:
+            latest[address].more = True
+        inputs = agent.counts.inputs
+        latest[address] = moment = Moment(*address, self.now, events, False, inputs, origin)
+        self.output.moments.append(moment)
 
     def answer(self, address: Address, answer: Feedback | TenantNews) -> None:
         """For an agent that waits on this one. It may be gone, or be running in another core."""
-        agent, letters = self.agents.get(address), self.output.letters
+        letters = self.output.letters
         away = address != self.serving and self.is_away is not None and self.is_away(address)
         if away or address in self._written_to:
             self._written_to.add(address)
             letters.append(Letter(*address, answer))
             self._senders.note(letters[-1], self.serving)
             return
-        self._send(address, [answer], agent.counts.inputs if agent else 0)
+        self._send(address, answer)
         if self._recording:
             self._senders.note(self.output.moments[-1], self.serving)
 
@@ -104,12 +112,14 @@ class PerceptionState:
         if agent.address not in self._latest:
             self.emit(agent, [])
 
-    def _send(self, address: Address, events: list[Event], inputs: int, origin: str = "") -> None:
+    def _send(self, address: Address, event: Event) -> None:
+        if agent := self.agents.get(address):
+            self.emit(agent, [event])
+            return
         if earlier := self._latest.get(address):
             earlier.more = True
-        moment = Moment(*address, self.now, events, False, inputs, origin)
-        self._latest[address] = moment
-        self.output.moments.append(moment)
+        self._latest[address] = Moment(*address, self.now, [event])
+        self.output.moments.append(self._latest[address])
 
     def record(
         self,
@@ -124,23 +134,21 @@ class PerceptionState:
         sequel: bool = False,
     ) -> str:
         """Gives the input's id."""
-        agent.counts.records += 1
-        agent.counts.inputs += counted
-        id_ = input_id(agent.counts.records)
+        counts = agent.counts
+        counts.records += 1
+        counts.inputs += counted
+        id_ = input_id(counts.records)
         if self._recording:
-            self._touched[agent.address, COUNTS, "counts"] = agent
-            # An `InputRecord`, spelt out, since every observation pays for one.
-            record = {
-                "id": id_,
-                "at": self.now,
-                "kind": kind,
-                "body": body,
-                "because": because or [],
-                "sender": sender,
-                "sent": sent,
-                "sequel": sequel,
-            }
-            self._logs.append(Write(INPUTS, agent.tenant, agent.name, id_, record))
+            if (rows := self._rows.get(agent.address)) is None:
+                rows = self._rows[agent.address] = []
+                self._logs.append(rows_write(INPUTS, agent.tenant, agent.name, rows))
+                self._touched[agent.address, COUNTS, "counts"] = agent
+            rest = kind, body, because or [], sender, sent, sequel
+            try:
+                rows.append((INPUTS_SERIES, 0, counts.records, self.now, 0, line(rest)))
+            except UNFIT:
+                record = InputRecord(id_, self.now, *rest)
+                self._logs.append(Write(INPUTS, agent.tenant, agent.name, id_, plain(record)))
         return id_
 
     def decide(
@@ -159,7 +167,7 @@ class PerceptionState:
         said = DecisionData(summary=sentence, because=because, **given)
         decision = decision_of(*address, id_, type_, self.now, said)
         self.output.decisions.append(decision)
-        self._send(address, [Decided(decision)], agent.counts.inputs if agent else 0)
+        self._send(address, Decided(decision))
 
     def report(self, fault: AgentFault, outcome: str, **data: Json) -> None:
         """For a fault that the host is not to undo."""
@@ -195,6 +203,7 @@ class PerceptionState:
         self.agents.pop(address, None)
         self.tenants.pop(address, None)
         self._latest.pop(address, None)
+        self._rows.pop(address, None)
         self._touched = {key: agent for key, agent in self._touched.items() if key[0] != address}
 
     def erase(self, address: Address) -> None:
@@ -209,6 +218,7 @@ class PerceptionState:
         self._withdraw_made(address, None)
 
     def _withdraw_made(self, address: Address, into: Output | None) -> None:
+        self._rows.pop(address, None)
         self._logs = [entry for entry in self._logs if self._senders.of(entry) != address]
         self._removed = [removed for removed in self._removed if removed != address]
         self.output.withdraw(address, self._senders, into)
@@ -257,7 +267,7 @@ class PerceptionState:
             else:
                 writes.append(Write(collection, *address, key, doc))
         changes = Changes(self._removed, writes + self._logs)
-        self._touched, self._logs, self._removed = {}, [], []
+        self._touched, self._logs, self._rows, self._removed = {}, [], {}, []
         return changes
 
     def wake(self, agent: Entry, collection: str, key: str) -> None:

@@ -81,7 +81,7 @@ class Scheduler:
         self._line: deque[Input] = deque()
         self._accounts: dict[Address, _Account] = defaultdict(_Account)
         self._tenants: dict[str, float] = defaultdict(float)
-        self._sharers: tuple[int, int] | None = None
+        self._agents_share = self._tenants_share = False
         self._clock: Micros = 0
 
     def restore(self, clock: Micros, upstream: Behind, behind: Behind) -> None:
@@ -134,7 +134,9 @@ class Scheduler:
         still are. Without `working`, nothing that is deferred gets a turn."""
         self._hold(held)
         self._line.extend(inputs)
-        self.progressed, self._sharers = bool(self._line), None
+        self.progressed = bool(self._line)
+        if self._fair is not None and self._preempts:
+            self._agents_share, self._tenants_share = (it > 1 for it in self._fair.sharers())
         spent = 0.0
         while self._line:
             spent += await self._run(self._take_new)
@@ -171,13 +173,13 @@ class Scheduler:
                 return
             line.popleft()
             address = moment.tenant, moment.agent
-            if address in queues or (
-                tenants[moment.tenant] > SHORT_SHARE and self._has_had_its_share(address)
-            ):
+            account = accounts[address]
+            spent = tenants[moment.tenant] if self._tenants_share else account.spent
+            if address in queues or (spent > SHORT_SHARE and self._has_had(address, spent)):
                 self.defer(moment)
                 turn.lap()
                 continue
-            account, given = accounts[address], (moment, moment.events)
+            given = moment, moment.events
             account.given.append(given)
             account.direct += 1
             recorded.append(given)
@@ -192,19 +194,14 @@ class Scheduler:
             account.spent += took
             tenants[moment.tenant] += took
 
-    def _has_had_its_share(self, address: Address) -> bool:
-        share = SHORT_SHARE if address in self._held else LONG_SHARE
-        if not self._may_fall_behind(address):
-            return False
-        assert self._sharers is not None
-        return self._sharers[1] > 1 or self._accounts[address].spent > share
+    def _has_had(self, address: Address, spent: float) -> bool:
+        """Whether that is its share, given that it is more than the short one."""
+        short = self._tenants_share or address in self._held
+        return (short or spent > LONG_SHARE) and self._may_fall_behind(address)
 
     def _may_fall_behind(self, address: Address) -> bool:
         """What a tenant's agents share never does, since a halt must not wait."""
-        if self._fair is None or not self._preempts or address[1] == WHOLE_TENANT:
-            return False
-        self._sharers = self._sharers or self._fair.sharers()
-        return self._sharers[0] > 1
+        return self._agents_share and address[1] != WHOLE_TENANT
 
     async def _work_off(self, least: float) -> None:
         spent = 0.0

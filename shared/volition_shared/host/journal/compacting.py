@@ -8,11 +8,11 @@ from functools import partial
 from volition_shared.host.journal.context import HostContext, retry
 from volition_shared.kernel.faults import Address
 from volition_shared.kernel.protocol import Write
+from volition_shared.kernel.tables import TABLES
 from volition_shared.store.blocks.compaction import Compactor, Log, Put
 from volition_shared.store.blocks.migration import seal
 from volition_shared.store.blocks.runs import Runs
 from volition_shared.store.blocks.store import BlockStore
-from volition_shared.store.blocks.tables import TABLES
 from volition_shared.store.protocol import Lane, agents_in
 
 _QUIET, _LONGEST_WAIT = 0.5, 10.0

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
+import msgspec
 from pydantic import TypeAdapter
 
 from volition_contracts.names import Json
+from volition_contracts.ring.events import Belief
 
 T = TypeVar("T")
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -14,7 +16,11 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 def dump(record: object) -> dict[str, Json]:
     """A copy, which shares nothing with the record."""
-    doc: dict[str, Json] = _adapter(type(record)).serializer.to_python(record, mode="json")
+    doc: dict[str, Json]
+    if type(record) is Belief and record.also is None:  # There is one for nearly every fact.
+        doc = msgspec.to_builtins(record)
+    else:
+        doc = _adapter(type(record)).serializer.to_python(record, mode="json")
     return doc
 
 

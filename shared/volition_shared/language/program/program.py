@@ -44,6 +44,12 @@ class Program:
         self.sources = compile_sources(builder)
         self.beliefs = compile_beliefs(builder)
         self.derived = [belief for belief in self.beliefs.values() if belief.derive]
+        self.not_plain_numbers = {
+            name
+            for name, spec in self.vocabulary.beliefs.items()
+            if spec.type not in ("number", None) or spec.derive or spec.aliases or spec.ref
+        }
+        """The beliefs that do not take a number as it comes."""
         self.belief_uses = builder.take_uses()
         self.goals = compile_goals(builder)
         self.goal_uses = builder.take_uses()

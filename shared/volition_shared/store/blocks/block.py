@@ -14,7 +14,7 @@ import zstandard
 from volition_contracts.names import Json, Micros
 from volition_contracts.ring.records import SEPARATOR
 from volition_shared.kernel.protocol import Write
-from volition_shared.store.blocks.tables import AT, LONGEST_ROW, Row, Table
+from volition_shared.kernel.tables import AT, LONGEST_ROW, Row, Table
 
 ROWS = 1_000
 """In a block, at most."""
@@ -88,12 +88,12 @@ def _packed(rows: Sequence[Row]) -> str:
     series, times, numbers, ats, causes, lines = zip(*rows, strict=True)
     ages = list(map(sub, ats, times))
     steps = [list(map(sub, column, (0, *column))) for column in (times, numbers, ages, causes)]
-    text = b"\n".join([msgspec.json.encode([series, *steps]), *lines])
+    text = msgspec.json.encode([series, *steps]) + "\n".join(["", *lines]).encode()
     return b64encode(zstandard.compress(text, 3)).decode()
 
 
 def _unpacked(data: str) -> list[Row]:
-    head, *lines = zstandard.decompress(b64decode(data)).split(b"\n")
+    head, *lines = zstandard.decompress(b64decode(data)).decode().split("\n")
     series, *steps = msgspec.json.decode(head)
     times, numbers, ages, causes = (list(accumulate(column)) for column in steps)
     return list(zip(series, times, numbers, map(add, times, ages), causes, lines, strict=True))

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import TypeAlias
 
 from volition_shared.kernel.protocol import Write
+from volition_shared.kernel.tables import TABLES, Row
 from volition_shared.store.blocks.block import (
     END,
     LAST_RUN,
@@ -18,7 +19,6 @@ from volition_shared.store.blocks.block import (
     new_run,
 )
 from volition_shared.store.blocks.runs import Runs, merged
-from volition_shared.store.blocks.tables import TABLES, Row
 from volition_shared.store.protocol import Store
 
 FRESH_RUNS, FRESH_ROWS = 32, 4 * ROWS
@@ -54,7 +54,10 @@ class Compactor:
         """Each with the highest level that it has been given a run in."""
 
     def note(self, logs: Iterable[Write]) -> None:
-        for log, rows in Counter(it[:3] for it in logs if it[0] in TABLES).items():
+        added: Counter[Log] = Counter()
+        for write in (it for it in logs if it.collection in TABLES):
+            added[write[:3]] += len(write.doc["rows"]) if write.doc and not write.key else 1
+        for log, rows in added.items():
             # What an earlier owner left is not known, so the first write counts as enough.
             self._runs[log] = self._runs.get(log, FRESH_RUNS) + 1
             self._rows[log] += rows

@@ -5,9 +5,9 @@ from bisect import bisect_right
 from collections.abc import AsyncIterator, Sequence
 
 from volition_contracts.names import Micros
+from volition_shared.kernel.tables import Row
 from volition_shared.store.blocks.block import END, LAST_RUN, Block
 from volition_shared.store.blocks.runs import Runs, merged
-from volition_shared.store.blocks.tables import Row
 
 _AT_A_TIME = 3
 

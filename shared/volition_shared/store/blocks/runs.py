@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from volition_shared.kernel.protocol import Write
+from volition_shared.kernel.tables import Row, Table
 from volition_shared.store.blocks.block import END, LAST_RUN, Block, level_prefix
-from volition_shared.store.blocks.tables import Row, Table
 from volition_shared.store.protocol import Store, find_all
 
 _AT_A_TIME = 8

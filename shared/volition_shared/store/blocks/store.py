@@ -8,11 +8,11 @@ from typing import Any, Self
 
 from volition_contracts.names import Json, Micros
 from volition_shared.kernel.protocol import Write
+from volition_shared.kernel.tables import TABLES, Row, rows_in
 from volition_shared.store.blocks import expiry
 from volition_shared.store.blocks.block import END, blocks_of, new_run
 from volition_shared.store.blocks.compaction import Log, level_for
 from volition_shared.store.blocks.runs import Runs, Span
-from volition_shared.store.blocks.tables import TABLES, Row, Table
 from volition_shared.store.protocol import Checkpoint, Lane, Store, agents_in, find_all
 from volition_shared.store.values import field_name
 
@@ -54,7 +54,9 @@ class BlockStore:
         rows: dict[Log, list[Row]] = defaultdict(list)
         for count, write in enumerate(logs, 1):
             table = TABLES.get(write.collection)
-            if table and write.doc and (row := table.row(write.key, write.doc)):
+            if table and (given := rows_in(write)) is not None:
+                rows[write[:3]] += given
+            elif table and write.doc and (row := table.row(write.key, write.doc)):
                 rows[write[:3]].append(row)
             else:
                 made.append(write)
@@ -89,7 +91,7 @@ class BlockStore:
             held = {runs.table.key(row): row for row in rows}
             while wanted and wanted[-1] < seen.high:
                 if row := held.get(key := wanted.pop()):
-                    found[key] = Write(collection, tenant, agent, key, runs.table.doc(row))
+                    found[key] = runs.table.write(tenant, agent, row)
         return [found[key] for key in sorted(found)]
 
     async def find(
@@ -158,7 +160,7 @@ class BlockStore:
         for agent in await self._agents(collection, tenant):
             page: list[Write] = []
             async for rows in expiry.older(self._runs(collection, tenant, agent), cutoff, now):
-                page += [_write(table, tenant, agent, row) for row in rows]
+                page += [table.write(tenant, agent, row) for row in rows]
                 if len(page) >= _EXPIRED_AT_ONCE:
                     yield agent, page
                     page = []
@@ -170,10 +172,6 @@ class BlockStore:
 
     async def _agents(self, collection: str, tenant: str) -> list[str]:
         return await agents_in(self.plain, TABLES[collection].blocks, tenant)
-
-
-def _write(table: Table, tenant: str, agent: str, row: Row) -> Write:
-    return Write(table.collection, tenant, agent, table.key(row), table.doc(row))
 
 
 def _span(agent: str, prefix: str, after: tuple[str, str] | None, reverse: bool) -> Span:
@@ -193,7 +191,7 @@ async def _search(
     async with aclosing(runs.rows(span, reverse)) as windows:
         async for rows in windows:
             for count, row in enumerate(rows, 1):
-                write = _write(runs.table, runs.tenant, runs.agent, row)
+                write = runs.table.write(runs.tenant, runs.agent, row)
                 repeat = found and found[-1].key == write.key
                 if not repeat and (not where or _matches(write.doc or {}, where)):
                     found.append(write)
