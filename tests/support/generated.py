@@ -193,3 +193,88 @@ class Generator:
         )
         keys = ("subject", "predicate", "value")
         return {"facts": [dict(zip(keys, fact, strict=True)) for fact in facts]}
+
+
+class FleetGenerator(Generator):
+    """Agents whose goals mostly end by an entity's own beliefs, so that readings are withheld."""
+
+    OWN = (
+        "host.cpu <= 7",
+        "host.cpu <= 6 or host.mem <= 6",
+        "host.mem < 9 and host.cpu + host.mem < 16",
+        "default(host.disk, 0) < 8",
+        "host.both < 15",
+    )
+
+    def agent(self):
+        beliefs = {
+            "host.cpu": "number",
+            "host.mem": {"type": "number", "expires": "25m"},
+            "host.disk": {"type": "number", "revise": "evidence"},
+            "host.both": {"each": "host", "derive": "host.cpu + host.mem"},
+        }
+        goals, plans = {}, {}
+        for name in ("g0", "g1", "g2")[: self.dice.randint(1, 3)]:
+            own, other = self.dice.choice(self.OWN), self.dice.choice(self.OWN)
+            options = {
+                "for": (self.chance(0.3), self.minutes(3)),
+                "recover": (self.chance(0.2), other),
+                "when": (self.chance(0.15), "host.disk > 1"),
+                "cooldown": (self.chance(0.3), self.minutes()),
+                "rank": (self.chance(0.3), "host.mem"),
+                "max_active": (self.chance(0.2), 1),
+            }
+            goals[name] = {"each": "host"} | self.dice.choice(
+                [{"maintain": own}, {"avoid": f"not ({own})"}]
+            )
+            goals[name] |= {key: value for key, (wanted, value) in options.items() if wanted}
+            plans[f"{name}p"] = self.reading_plan(name)
+        if self.chance(0.3):
+            goals["greet"] = {"each": "host", "on": "ping"}
+            plans["greet"] = self.reading_plan("greet", "disk")
+        return {
+            "agent": "a",
+            "beliefs": beliefs,
+            "goals": goals,
+            "plans": plans,
+            "actions": ACTIONS,
+        }
+
+    def reading_plan(self, goal, *read):
+        def tell(action):
+            shown = self.dice.choice(read or ("cpu", "mem", "disk"))
+            return {"do": action, "with": {"who": f"{{{{ default(host.{shown}, -1) }}}}"}}
+
+        steps = [tell("slow"), {"wait": self.minutes(4)}, tell("quick")]
+        after = {"finally": [{"wait": "2m"}, tell("quick")]} if self.chance(0.1) else {}
+        return {"goal": goal, "steps": steps} | after
+
+    def inputs(self, count=150):
+        at, inputs = 0, []
+        for _ in range(count):
+            at += self.dice.choice([0, 7, 20, 60])
+            host = self.dice.choice(HOSTS)
+            if self.chance(0.04):
+                asked = [Assign("g0", host), Assign("g0", f"host:{host}", plan="g0p")]
+                inputs.append((at, self.dice.choice([*asked, Control("nudge")])))
+            else:
+                size = self.dice.choice([1, 1, 1, 4])
+                inputs.append((at, Observe([self.observation() for _ in range(size)])))
+        return inputs
+
+    def observation(self):
+        subject, names = f"host:{self.dice.choice(HOSTS)}", ("cpu", "mem", "disk")
+        if self.chance(0.03):
+            return {"type": "ping", "subject": subject}
+        gone = self.chance(0.01)
+        return {
+            "facts": [
+                {"subject": subject, "predicate": name, "value": None if gone else self.level()}
+                for name in (
+                    names if gone else self.dice.sample(names, self.dice.choice([1, 1, 2]))
+                )
+            ]
+        }
+
+    def level(self):
+        return self.dice.randint(7, 9) if self.chance(0.15) else self.dice.randint(0, 6)

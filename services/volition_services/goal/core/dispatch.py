@@ -83,8 +83,12 @@ class GoalMind(GoalState):
             case Refresh():
                 self.refresh(event)
                 self._follow_changes()
-                names = ((kind_of(it.subject), it.predicate) for it in event.beliefs)
-                return not subscribed.beliefs.isdisjoint(names)
+                read = subscribed.beliefs
+                if kept := [
+                    it for it in event.beliefs if (kind_of(it.subject), it.predicate) in read
+                ]:
+                    self.emit(Refresh(kept))
+                return False
             case Reading():
                 self.add_reading(event)
                 return (kind_of(event.subject), event.predicate) in subscribed.beliefs

@@ -123,7 +123,7 @@ class Reasoner(Mind):
         for belief in withheld.beliefs:
             held = self.belief_base.beliefs.get((belief.subject, belief.predicate))
             # One that was set aside after a fault may come later than a newer belief.
-            if held is not None and held != belief and held.time <= belief.time:
+            if held is None or (held != belief and held.time <= belief.time):
                 self.set_belief(belief)
 
     @contextmanager
@@ -131,12 +131,14 @@ class Reasoner(Mind):
         """While it answers, its copy has the beliefs that the question says were withheld."""
         beliefs = self.belief_base.beliefs
         given = (load(Belief, doc) for doc in question.details.get(WITHHELD, ()))
-        newer = {key: it for it in given if (key := (it.subject, it.predicate)) in beliefs}
-        older = {key: beliefs[key] for key in newer}
+        newer = {(it.subject, it.predicate): it for it in given}
+        older = {key: beliefs[key] for key in newer if key in beliefs}
         beliefs.update(newer)
         try:
             yield
         finally:
+            for key in newer.keys() - older.keys():
+                del beliefs[key]
             beliefs.update(older)
 
     def drop_belief(self, subject: str, predicate: str) -> None:
