@@ -5,7 +5,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import browsing, experiments, governing, polling, report, resting, scaling, systems
-from benchmarks.racing import delay, throughput
+from benchmarks.fleet import delay, imports, speed, storage
+from benchmarks.racing import throughput
+from benchmarks.release import install_release
 from benchmarks.report import row
 from benchmarks.scaling import Size
 from tests.support.servers import MongoServer, NatsServer
@@ -110,7 +112,9 @@ def impact(_: argparse.Namespace) -> None:
                 row("The same: width, in fixed-sample intervals", [found.width], most=2)
 
 
-_ALL = (throughput, delay, simulation, growth, rest, sql, console, digests, policy, impact)
+_BESIDE_THE_RELEASE = (speed, delay, storage, imports)
+_OTHERS = (throughput, simulation, growth, rest, sql, console, digests, policy, impact)
+_ALL = (*_BESIDE_THE_RELEASE, *_OTHERS)
 PARTS = {part.__name__: part for part in _ALL}
 
 if __name__ == "__main__":
@@ -121,8 +125,10 @@ if __name__ == "__main__":
     given = parser.parse_args()
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"unknown part {unknown.pop()}; choose from {', '.join(PARTS)}")
-    if {"throughput", "delay", "simulation"} & set(given.parts or PARTS):
+    if {"speed", "throughput", "delay", "simulation"} & set(given.parts or PARTS):
         systems.install_peers()
+    if {it.__name__ for it in _BESIDE_THE_RELEASE} & set(given.parts or PARTS):
+        install_release()
     report.header()
     for part in given.parts or PARTS:
         PARTS[part](given)

@@ -1,6 +1,7 @@
-"""Volition beside the durable peers and the bare hops: throughput, and delay."""
+"""Volition beside the durable peers and the bare hops."""
 
 import argparse
+import sys
 import time
 from collections import defaultdict
 from statistics import median, quantiles
@@ -29,18 +30,18 @@ SINGLY, BATCHED = "Volition, embedded, 1 a request", "Volition, embedded, 100 a 
 
 
 def throughput(options: argparse.Namespace) -> None:
-    widths = {name: _fastest_width(*peer, options.repeats) for name, peer in PEERS.items()}
+    widths = {name: fastest_width(*peer, options.repeats) for name, peer in PEERS.items()}
     rates: dict[str, list[float]] = defaultdict(list)
     # In turns, so that a slow spell of the machine falls on all alike.
     for _ in range(options.repeats):
         for name, (module, _) in PEERS.items():
-            rates[name].append(_over_nats(module, PEER_OBSERVATIONS, widths[name]))
-        rates[HOPS].append(_over_nats("hops", MOST))
-        for name, rate in zip((STACK, WRITTEN), _decided_and_written(), strict=True):
+            rates[name].append(over_nats(module, PEER_OBSERVATIONS, widths[name]))
+        rates[HOPS].append(over_nats("hops", MOST))
+        for name, rate in zip((STACK, WRITTEN), decided_and_written(), strict=True):
             rates[name].append(rate)
-        rates[SERVICES].append(_over_nats("services", MOST))
-        rates[SINGLY].append(_embedded(MOST // 4, 1))
-        rates[BATCHED].append(_embedded(MOST, 100))
+        rates[SERVICES].append(over_nats("services", MOST))
+        rates[SINGLY].append(embedded(MOST // 4, 1))
+        rates[BATCHED].append(embedded(MOST, 100))
     for name, width in widths.items():
         row(f"{name}, {width} at once: observations a second", rates[name])
     row(f"{HOPS}: observations a second", rates[HOPS])
@@ -55,46 +56,44 @@ def throughput(options: argparse.Namespace) -> None:
         report.plot(rates, options.plot)
 
 
-def delay(options: argparse.Namespace) -> None:
-    delays: dict[str, list[list[float]]] = {"hops": [], "stack": [], "services": []}
-    for _ in range(options.repeats):
-        for system, runs in delays.items():
-            with systems.running(system) as live:
-                paced = load.over_nats(live.nats_url, PACED_RATE * PACED_SECONDS, PACED_RATE)
-                runs.append([1000 * seconds for seconds in uvloop.run(paced)[1][WARM_UP:]])
-    for name, percentile in (("median", 50), ("p99", 99)):
-        hops, stack, services = (
-            [quantiles(run, n=100, method="inclusive")[percentile - 1] for run in runs]
-            for runs in delays.values()
-        )
-        row(f"{HOPS}: observation to action, {name} ms", hops)
-        row(f"{STACK}: the same", stack, hops, most=3)
-        row(f"{SERVICES}: the same", services, hops)
+def delays(system: str, python: str) -> tuple[float, float]:
+    """The median and the p99, in milliseconds, from an observation to its action."""
+    with systems.running(system, python=python) as live:
+        paced = load.over_nats(live.nats_url, PACED_RATE * PACED_SECONDS, PACED_RATE)
+        taken = [1000 * seconds for seconds in uvloop.run(paced)[1][WARM_UP:]]
+    return median(taken), quantiles(taken, n=100, method="inclusive")[-1]
 
 
-def _fastest_width(module: str, widths: tuple[int, ...], repeats: int) -> int:
+def fastest_width(
+    module: str, widths: tuple[int, ...], repeats: int, count: int = TRIAL_OBSERVATIONS
+) -> int:
     trials: dict[int, list[float]] = defaultdict(list)
     for width in widths * repeats:
-        trials[width].append(_over_nats(module, TRIAL_OBSERVATIONS, width))
+        trials[width].append(over_nats(module, count, width))
     return max(widths, key=lambda width: median(trials[width]))
 
 
-def _over_nats(system: str, count: int, width: int = 1) -> float:
+def over_nats(system: str, count: int, width: int = 1) -> float:
     with systems.running(system, width) as live:
         return uvloop.run(load.over_nats(live.nats_url, count))[0]
 
 
-def _embedded(count: int, batch: int) -> float:
-    with systems.running("embedded") as live:
+def embedded(count: int, batch: int, python: str = sys.executable) -> float:
+    with systems.running("embedded", python=python) as live:
         return uvloop.run(load.over_http(live.http_url, count, batch))
 
 
-def _decided_and_written() -> tuple[float, float]:
+def decided_and_written(python: str = sys.executable) -> tuple[float, float]:
     """The second rate counts the documents that are written behind the last decision."""
     wanted = {"inputs": MOST, "history": MOST, "decisions": MOST // ONE_IN * len(DECISIONS)}
-    with systems.running("stack") as live:
+    with systems.running("stack", python=python) as live:
         rate, _ = uvloop.run(load.over_nats(live.nats_url, MOST))
-        decided = time.perf_counter() - load.AFTERMATH
-        for name, count in wanted.items():
-            wait_until(lambda n=name, c=count: systems.stored(live.mongo_url, n) >= c, name, 120)
-        return rate, MOST / (MOST / rate + time.perf_counter() - decided)
+        return rate, until_written(live, rate, wanted)
+
+
+def until_written(live: systems.Running, rate: float, wanted: dict[str, int]) -> float:
+    """The rate of a run that has just ended, once its collections hold so many."""
+    decided = time.perf_counter() - load.AFTERMATH
+    for name, count in wanted.items():
+        wait_until(lambda n=name, c=count: systems.stored(live.mongo_url, n) >= c, name, 120)
+    return wanted["inputs"] / (wanted["inputs"] / rate + time.perf_counter() - decided)

@@ -27,9 +27,9 @@ def row(
     judged, times = (middle / median(against), "×") if against else (middle, "")
     target = ""
     if least is not None:
-        target = f"≥ {least:g}{times}: {'met' if judged >= least else '**missed**'}"
+        target = f"≥ {least:.3g}{times}: {'met' if judged >= least else '**missed**'}"
     if most is not None:
-        target = f"≤ {most:g}{times}: {'met' if judged <= most else '**missed**'}"
+        target = f"≤ {most:.3g}{times}: {'met' if judged <= most else '**missed**'}"
     ratio = f"{figure(judged)}×" if against else ""
     print(f"| {measure} | {figure(middle)}{spread} | {ratio} | {target} |", flush=True)
 

@@ -37,6 +37,7 @@ class Running(NamedTuple):
     nats_url: str
     http_url: str = ""
     mongo_url: str = ""
+    folder: Path = Path()
 
 
 class TemporalServer(Server):
@@ -103,7 +104,7 @@ def running(system: str, width: int = 1, python: str = sys.executable) -> Iterat
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="volition-bench-")))
         if system == "embedded":
             process = volition("run", *agent_files(folder), "--data", folder / "data")
-            yield Running("", stack.enter_context(process).wait_ready().url)
+            yield Running("", stack.enter_context(process).wait_ready().url, folder=folder)
             return
         nats = stack.enter_context(NatsServer(folder / "nats"))
         mongo_url = "none"
@@ -118,7 +119,7 @@ def running(system: str, width: int = 1, python: str = sys.executable) -> Iterat
                 whole.stop()
                 for name in RING:
                     stack.enter_context(volition("serve", name, *servers, env=env)).wait_ready()
-            yield Running(nats.url, mongo_url=mongo_url)
+            yield Running(nats.url, whole.url, mongo_url)
             return
         more: list[object] = [width]
         if system == "with_temporal":

@@ -119,11 +119,12 @@ async def _run(
         for number in signals:
             loop.add_signal_handler(number, drain)
     http = GATEWAY in services or "port" in settings.model_fields_set
+    _tune_collector()
     with reporting_freezes():
         async with start(
             settings, services, deploys=deploys, tenant=tenant, policy=policy, http=http
         ) as runtime:
-            _tune_collector()
+            gc.freeze()
             warn(_greeting(runtime, services, deploys))
             error = await asyncio.shield(runtime.broken)
             raise _BrokenError(str(error) if isinstance(error, StoreRefusedError) else repr(error))
@@ -147,8 +148,6 @@ def _tune_collector() -> None:
     the same reason a thread, such as one that reads a file, soon gives the interpreter back.
     """
     sys.setswitchinterval(0.001)
-    gc.collect()
-    gc.freeze()
     gc.set_threshold(50_000, 1, 1_000)
 
 

@@ -18,6 +18,7 @@ from volition_services.belief.core import derivation
 from volition_services.belief.core.attaching import Attached
 from volition_services.belief.core.baselines import BASELINES, Baseline
 from volition_services.belief.core.browsing import EntityTables
+from volition_services.belief.core.predicates import Predicates
 from volition_services.belief.core.retractions import RETRACTIONS, Retractions
 from volition_services.belief.core.revision import UNDECLARED, agree, decay_of, lapses, revise
 from volition_services.belief.core.totals import Totals
@@ -50,8 +51,7 @@ class BeliefMind(Reasoner):
 
     def __init__(self, partition: PartitionState, tenant: str, agent: str, deploy: Deploy) -> None:
         super().__init__(partition, tenant, agent, deploy)
-        self._predicates: dict[str, dict[str, bool]] = {}
-        """For each entity, its facts' predicates, and whether each is not retracted."""
+        self._predicates = Predicates()
         self._retractions = Retractions(self.save)
         self._totals = Totals(self.save)
         self._baselines: dict[str, Baseline] = {}
@@ -374,8 +374,7 @@ class BeliefMind(Reasoner):
 
     def _index(self, belief: Belief) -> None:
         if ":" in belief.subject:
-            held = belief.value is not None
-            self._predicates.setdefault(belief.subject, {})[belief.predicate] = held
+            self._predicates.note(belief.subject, belief.predicate, belief.value is not None)
 
     def _arm(self, belief: Belief, declared: Declared) -> None:
         due = lapses(belief, declared, self.program.zone) if belief.known else None

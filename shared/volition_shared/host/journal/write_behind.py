@@ -23,6 +23,8 @@ SOON = 0.02
 """The wait when the lane is quiet. It lets a lap of the ring finish first."""
 BUSY = 1.5
 """The time between writes under steady load."""
+BUSY_FOR_DECISIONS = 0.1
+"""The same for the last service, whose documents the API streams. It never gives way."""
 BURST = 10
 """How many writes may come quickly before the lane counts as busy."""
 _DOCUMENTS_A_WRITE = 200
@@ -64,14 +66,13 @@ class WriteBehind:
         self._added = asyncio.Event()
         self._writing = asyncio.Lock()
         self._unwritten = False
-        self._catching_up_until = 0.0
+        self._catching_up_until = self._written = 0.0
         self._hurry = asyncio.Event()
         self.compaction = Compaction(host, lane, core.logs, self._writing, self._put_blocks)
 
     def add(self, entry: Entry, size: int = 0, lag: Micros = 0) -> None:
         """Only for an entry that has been published."""
-        # The last service writes the decisions that the API streams, so it never puts that off.
-        if lag > LATE and self._lane.service != RING[-1]:
+        if lag > LATE:
             self._catching_up_until = monotonic() + BEHIND
         batch = self._batch
         batch.checkpoint = Checkpoint(entry.number, entry.cursor)
@@ -108,6 +109,11 @@ class WriteBehind:
         return self._batch.size <= MUCH
 
     async def run(self) -> None:
+        while self._lane.service == RING[-1]:
+            await self._added.wait()
+            await asyncio.sleep(max(SOON, self._written + BUSY_FOR_DECISIONS - monotonic()))
+            self._written = monotonic()
+            await self.flush()
         credit, counted = float(BURST), monotonic()
         while True:
             await self._added.wait()

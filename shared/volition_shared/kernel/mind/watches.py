@@ -32,7 +32,8 @@ class Watches:
     _cycle: int
     _weigh: bool
     _reads: dict[Watcher, list[Dependency]] = field(default_factory=dict)
-    _readers: dict[Dependency, dict[Watcher, None]] = field(default_factory=dict)
+    _readers: dict[Dependency, Watcher | dict[Watcher, None]] = field(default_factory=dict)
+    """Most have one, which takes far less room by itself."""
     _kept: dict[str, Kept] = field(default_factory=dict)
     _stale: dict[Watcher, None] = field(default_factory=dict)
     _stale_members: dict[Watcher, None] = field(default_factory=dict)
@@ -44,7 +45,11 @@ class Watches:
             self._unlink(watcher)
             self._reads[watcher] = scope.reads
             for read in scope.reads:
-                self._readers.setdefault(read, {})[watcher] = None
+                readers = self._readers.setdefault(read, watcher)
+                if isinstance(readers, dict):
+                    readers[watcher] = None
+                elif readers != watcher:
+                    self._readers[read] = {readers: None, watcher: None}
         wake = scope.wake
         if scope.polls:
             poll = (scope.now // self._cycle + 1) * self._cycle
@@ -66,9 +71,11 @@ class Watches:
 
     def touch(self, dependency: Dependency) -> None:
         readers = self._readers.get(dependency)
-        if readers:
-            for watcher in sorted(readers) if len(readers) > 1 else readers:
+        if isinstance(readers, dict):
+            for watcher in sorted(readers):
                 self.wake(watcher)
+        elif readers:
+            self.wake(readers)
 
     def touch_entity(self, kind: str, subject: str) -> None:
         self.touch((kind, None))
@@ -141,7 +148,7 @@ class Watches:
     def _unlink(self, watcher: Watcher) -> None:
         for read in self._reads.pop(watcher, ()):
             readers = self._readers.get(read)
-            if readers is not None:
+            if isinstance(readers, dict):
                 readers.pop(watcher, None)
-                if not readers:
-                    del self._readers[read]
+            if readers in (watcher, {}):
+                del self._readers[read]
