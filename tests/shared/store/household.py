@@ -65,6 +65,10 @@ async def _in_experiment(client, count):
     return calm.waiting == count
 
 
+async def _deferred_mail(client):
+    return [it for it in await client.actions(NAME, status="deferred") if it.action == "mail"]
+
+
 async def assert_goes_on(runtime):
     async with Client(runtime.url, KEY) as client:
         await client.observe(NAME, _to("note", "second"))
@@ -75,7 +79,7 @@ async def assert_goes_on(runtime):
             await decided(runtime, NAME, kind)
         [digest] = await decided(runtime, NAME, "action.requested", action="digest")
         assert digest["data"]["args"] == {"items": [{"to": "first"}, {"to": "second"}]}
-        [waiting] = await until(lambda: client.actions(NAME, status="deferred"))
+        [waiting] = await until(partial(_deferred_mail, client))
         await client.observe(NAME, believe("host:b", "load", 5))
         await until(partial(_in_experiment, client, 2))
         await client.remove_policy()

@@ -21,6 +21,7 @@ SPACES = {
     "volition_shared/service/reservations.py": {"reservations"},
     "volition_shared/host/cluster/leases.py": set(),  # A lease ends with its holder.
     "volition_shared/host/backup.py": set(),  # A store that has its mark cannot be opened.
+    "volition/runtime/repartitioning.py": set(),  # The same.
 }
 """The lasting spaces of registers, by each module outside the store that writes any."""
 
@@ -36,6 +37,7 @@ def declared():
 
 def held(items):
     """The same, of a snapshot."""
-    return {
-        (it.lane.service, it.write.collection) for it in items if isinstance(it, SavedDocument)
-    } | {("registers", it.space) for it in items if isinstance(it, SavedRegister)}
+    documents = (it for it in items if isinstance(it, SavedDocument))
+    return {(it.lane.service, it.write.collection.removesuffix("_blocks")) for it in documents} | {
+        ("registers", it.space) for it in items if isinstance(it, SavedRegister)
+    }

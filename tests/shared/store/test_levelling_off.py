@@ -144,8 +144,8 @@ async def test_storage_levels_off_under_a_weeks_retention_and_a_live_goal_is_sti
 ):
     deleted, an_hour_later, done = Counter(), asyncio.Event(), asyncio.Event()
 
-    async def retain_and_wait(store, now, retention):
-        deleted.update(await retain(store, now, retention, lag=0))
+    async def retain_and_wait(store, now, *retentions):
+        deleted.update(await retain(store, now, *retentions, lag=0))
         done.set()
         await an_hour_later.wait()
         an_hour_later.clear()

@@ -70,7 +70,7 @@ def test_a_request_is_followed_round_the_ring_to_its_action(tmp_path):
             )
             assert sent.status_code == 202
         request = "POST /v1/agents/{agent}/observations"
-        wanted = {(request, *RING), (request, *RING[:4], *RING[:4], "job action")}
+        wanted = {(request, *RING), (request, *RING[:4], "job action")}
         eventually(lambda: wanted <= lineages(collector), "the spans")
         (decision,) = agent.decided("action.requested")
         assert process.stop() == 0

@@ -53,6 +53,7 @@ MEMBERS = {
         "impact(agent, goal)",
         "authorize(agent, connection, redirect_uri)",
         "connect(agent, connection, ticket, redirected_to)",
+        "usage(agent)",
         "versions(agent)",
         "rollback(agent, version)",
         "audit(agent, **filters)",

@@ -201,6 +201,8 @@ class GoalRecord:
     """Its entity was removed in an instant that is not yet whole."""
     group: str | None = None
     """The value of its `max_active`'s `per`, as JSON text."""
+    suspending: bool | None = None
+    """Its own `suspend`, as last judged. Format 1 does not say."""
 
 
 class StepAnswer(TypedDict, total=False):

@@ -36,9 +36,9 @@ def update(
         record.rank = rank
         state.steer(record, "priority")
         state.unsettled.add(record.id)
-    if suspended != (record.id in state.suspended):
-        (state.suspended.add if suspended else state.suspended.discard)(record.id)
+    if suspended != bool(record.suspending):
         state.unsettled.add(record.id)
+    record.suspending = suspended
 
 
 def reconsider(state: GoalState, names: Iterable[str], subject: str | None) -> None:
@@ -77,7 +77,7 @@ def obstacle(state: GoalState, record: GoalRecord) -> tuple[str, list[GoalRecord
             return "after", []
     if parent is not None and parent.status == "suspended" and not record.cleanup:
         return "parent", [parent]
-    return ("suspend", []) if record.id in state.suspended else None
+    return ("suspend", []) if record.suspending else None
 
 
 def restore(state: GoalState) -> None:

@@ -161,8 +161,10 @@ class GoalMind(GoalState):
         pending_starts.restore(self, stored)
         self.places.restore(stored)
         for record in self.instances.live.values():
-            if instances.evaluate(self, record, self.scope_of(record)).suspended:
-                self.suspended.add(record.id)
+            if record.suspending is None:
+                record.suspending = instances.evaluate(
+                    self, record, self.scope_of(record)
+                ).suspended
         admission.restore(self)
         instant.restore(self)
         self.review.restore(stored)

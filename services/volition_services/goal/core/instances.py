@@ -161,7 +161,6 @@ def end(
     state.timers.set(("live", record.id), None)
     state.watches.forget(("live", record.id))
     state.queues.leave(record.id)
-    state.suspended.discard(record.id)
     state.unsettled.discard(record.id)
     cause = because[0]
     if announced:

@@ -44,8 +44,6 @@ class GoalState(Reasoner):
         self.places = Places(self, self.instances.live)
         self.queues = PlaceQueues()
         self.ranked_at: dict[tuple[str, ...], Micros] = {}
-        self.suspended: set[str] = set()
-        """The activations whose own `suspend` is true."""
         self.unsettled: set[str] = set()
         """Those that admission is to look at again."""
         self.partial = False

@@ -106,23 +106,12 @@ class Writer:
         name, number = keys.lane_id(lane), checkpoint.number
         if await self._db["lanes"].find_one({"_id": name, "number": {"$gt": number}}, {"_id": 1}):
             return False
-        for collection, tenant, agent in removed:
-            mark = {"collection": collection, "scope": keys.scope(tenant, agent), "lane": name}
-            await self._db["removals"].update_one(
-                {"_id": keys.make_id(tenant, agent, f"{collection} {name}")},
-                {"$set": mark | {"_deleted": 0}, "$max": {"number": number}},
-                upsert=True,
-            )
-            await self._remove(mark | {"number": number})
+        await _all(*(self._mark_and_remove(*whose, name, number) for whose in set(removed)))
         latest = {write[:4]: write for write in writes}.values()
-        outcomes = await asyncio.gather(
+        await _all(
             *(self._write(*group, name, number, log=False) for group in _by_collection(latest)),
             *(self._write(*group, name, number, log=True) for group in _by_collection(logs)),
-            return_exceptions=True,
         )
-        for outcome in outcomes:
-            if outcome is not None:
-                raise outcome
         await self.remove_again({"lane": name, "number": {"$gt": number}})
         moved = {"$set": {"number": number, "note": checkpoint.note}}
         behind = {"_id": name, "number": {"$not": {"$gt": number}}}
@@ -161,6 +150,17 @@ class Writer:
             await self._db[collection].create_index("_deleted", sparse=True, name=_TOMBSTONES)
             self._indexed.add(collection)
 
+    async def _mark_and_remove(
+        self, collection: str, tenant: str, agent: str, lane: str, number: int
+    ) -> None:
+        mark = {"collection": collection, "scope": keys.scope(tenant, agent), "lane": lane}
+        await self._db["removals"].update_one(
+            {"_id": keys.make_id(tenant, agent, f"{collection} {lane}")},
+            {"$set": mark | {"_deleted": 0}, "$max": {"number": number}},
+            upsert=True,
+        )
+        await self._remove(mark | {"number": number})
+
     async def _remove(self, mark: Row) -> None:
         ids = between(*keys.starting_with(mark["scope"]))
         older = {"_number": {"$lt": mark["number"]}, "_lane": mark["lane"]}
@@ -179,3 +179,10 @@ class Writer:
         for collection in await self._db.document_collections():
             if _TOMBSTONES in await self._db[collection].index_information():
                 await self._db.age_out(collection, now)
+
+
+async def _all(*writes: Awaitable[None]) -> None:
+    """None is still under way when a failure is raised."""
+    for outcome in await asyncio.gather(*writes, return_exceptions=True):
+        if outcome is not None:
+            raise outcome
