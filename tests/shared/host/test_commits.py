@@ -12,7 +12,6 @@ from volition_shared.bus.local import INTAKE
 from volition_shared.host.cluster.leases import Sole
 from volition_shared.host.fairness import turn
 from volition_shared.host.journal.commits import Commits
-from volition_shared.host.journal.lanes import partition_of
 from volition_shared.host.worker import intake
 from volition_shared.host.worker.loop import LaneWorker
 from volition_shared.store.protocol import (
@@ -128,7 +127,7 @@ async def test_a_successor_learns_of_a_frame_that_a_lapsed_neighbour_took(stack,
     async def unasked(_):
         """A successor's own hail would come before the frame, and so be no help."""
 
-    lane, stepped, step = Lane("belief", partition_of("t", "a", 2)), set(), LaneWorker._step
+    stepped, step = set(), LaneWorker._step
 
     async def watched(worker, receiver):
         stepped.add((worker._host.store, worker._lane))
@@ -138,6 +137,7 @@ async def test_a_successor_learns_of_a_frame_that_a_lapsed_neighbour_took(stack,
     monkeypatch.setattr(LaneWorker, "_step", watched)
     monkeypatch.setattr(system, "Shared", lambda store, name, count, _: Lapsed(count))
     async with relaying(stack) as stale, relaying(stack, "belief") as successor:
+        lane = successor.host.layout.lane_of("belief", "t", "a")
         await send(stale, {"n": 1})
         await until(lambda: (successor.host.store, lane) in stepped, "the frame", 30)
         assert await abouts(stale, "goal.activated", 1) == [1]

@@ -21,7 +21,6 @@ from volition.runtime.system import Runtime
 from volition_shared.base.settings import Settings
 from volition_shared.host.journal.context import retry
 from volition_shared.host.journal.entry import LanePosition
-from volition_shared.host.journal.lanes import PERCEPTION
 from volition_shared.kernel.protocol import RING
 
 AGENTS = [f"w{number}" for number in range(5)]
@@ -114,8 +113,12 @@ async def _let_it_work(runtime: Runtime) -> None:
 
     async def caught_up() -> bool:
         await asyncio.sleep(0.2)
-        position = LanePosition.at(await runtime.host.store.checkpoint(PERCEPTION)).position
-        return await runtime.host.bus.waiting(position) < 100
+        host = runtime.host
+        for lane in host.layout.readers:  # One that has had no input of late seems far behind.
+            position = LanePosition.at(await host.store.checkpoint(lane)).position
+            if await host.bus.waiting(position) < 100:
+                return True
+        return False
 
     await until(lambda: retry(caught_up, "look"), "perception to catch up", 180)
 

@@ -21,13 +21,11 @@ from volition_shared.store.opening import open_store
 pytestmark = pytest.mark.servers
 
 
-@pytest.mark.parametrize(("service", "lanes"), [("perception", 1), ("goal", 2)])
-async def test_after_a_crash_it_is_ready_only_with_the_dead_process_s_partitions(
-    stack, service, lanes
-):
+@pytest.mark.parametrize("service", ["perception", "goal"])
+async def test_after_a_crash_it_is_ready_only_with_the_dead_process_s_partitions(stack, service):
     stack = stack.model_copy(update={"lease": "1s"})
-    async with relaying(stack, service):
-        pass
+    async with relaying(stack, service) as first:
+        lanes = len(first.host.layout.lanes_of(service))
     store = await open_store(stack)
     await Shared(store, service, lanes, 1.0).renew(set())
     await store.close()
