@@ -56,10 +56,10 @@ async def repartition(count: int, say: Callable[[str], None], settings: Settings
             await repartitioning.carry_out(store, planned, say)
         await _unlock(store)
         layout = await read_layout(store)
-    readers = "one for each" if layout.spread else "one for all"
+    readers = "a reader of the intake for each" if layout.spread else "one reader of the intake"
     return (
         f"The store in {place} {'now' if planned else 'already'} has {layout.partitions} "
-        f"partition{'s' * (layout.partitions > 1)}; of readers of the intake, it has {readers}."
+        f"partition{'s' * (layout.partitions > 1)}, and {readers}."
     )
 
 

@@ -1,10 +1,12 @@
 """The files of one `volition observe` are one instant."""
 
 import json
+import re
 
 import pytest
 
 from tests.support.gateway import Live
+from volition.cli import progress
 from volition_shared.base.settings import Settings
 
 pytestmark = pytest.mark.servers
@@ -101,3 +103,14 @@ def test_files_too_large_for_one_request_go_one_by_one_with_a_warning(files, tmp
 
     assert "each file is an instant of its own" in ran.err
     assert [line["received"] for line in receipts(ran)] == [2, 2]
+
+
+def test_observe_says_how_far_a_large_import_has_got(live, tmp_path, monkeypatch):
+    monkeypatch.setattr(progress, "EVERY", 0.01)
+    agent, file = live.deploy(SALES), tmp_path / "accounts.csv"
+    file.write_text("id,owner\n" + "".join(f"{n},ada\n" for n in range(30_000)))
+
+    ran = live.cli("observe", agent.name, f"accounts={file}", "--json")
+
+    assert re.search(r"^[\d,]+ of 30,000 rows taken in$", ran.err, re.MULTILINE)
+    assert [line["received"] for line in receipts(ran)] == [30_000]

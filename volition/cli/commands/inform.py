@@ -46,6 +46,7 @@ def observe(
     as_json: AsJson = False,
 ) -> None:
     """Send files to an agent, all in one instant. The same file again changes nothing."""
+    from volition.cli.progress import showing_progress
     from volition_contracts.limits import HTTP_BODY_BYTES
 
     files = [input_file(each, source) for each in inputs]
@@ -55,9 +56,10 @@ def observe(
 
     async def send(client: "Client") -> int:
         rejected = 0
-        async for name, receipt in _imported(client, agent, files, encoding, again):
-            listing.receipt(name, receipt, as_json)
-            rejected += receipt.rejected
+        async with showing_progress(client, agent):
+            async for name, receipt in _imported(client, agent, files, encoding, again):
+                listing.receipt(name, receipt, as_json)
+                rejected += receipt.rejected
         return rejected
 
     if talk(url, send):
