@@ -1,4 +1,4 @@
-"""What a routine reading adds to the store, at the lowest rate that counts as a fleet's."""
+"""What a routine reading adds to the store, and how fast retention takes it out again."""
 
 import random
 import sqlite3
@@ -9,13 +9,20 @@ from itertools import count, islice
 from typing import Any
 
 import httpx
+import uvloop
 from pymongo import MongoClient
 
 from benchmarks import systems
 from benchmarks.workload import NAMES
+from volition_shared.base.clock import DAY
+from volition_shared.base.settings import Settings
+from volition_shared.store.opening import open_store
+from volition_shared.store.retention import retain
 
 HOSTS, METRICS = 1_000, ("cpu", "memory", "disk", "load", "requests")
 RATE, SECONDS = 100, 120
+"""The lowest rate that counts as a fleet's."""
+EXPIRING = 100_000
 _SETTLES_IN = 15
 """Seconds, for the last writes, merges and trims."""
 
@@ -32,6 +39,30 @@ def bytes_for_a_reading(system: str, python: str) -> float:
             time.sleep(max(0, began + number / RATE - time.perf_counter()))
             http.post(url, json=reading).raise_for_status()
         return (_in_use(live) - before) / (RATE * SECONDS)
+
+
+def expired_a_second(system: str) -> float:
+    """Of twice `EXPIRING` readings the older half goes, so every block of history is rewritten."""
+    readings, ends = _readings(), []
+    with systems.running(system) as live, httpx.Client(timeout=60) as http:
+        url = f"{live.http_url}/v1/agents/{NAMES[0]}/observations?wait=true"
+        for _ in range(2):
+            for _ in range(EXPIRING // 10_000):
+                http.post(url, json=list(islice(readings, 10_000))).raise_for_status()
+            ends.append(time.time_ns() // 1000)
+        time.sleep(_SETTLES_IN)
+        settings = Settings(data=live.folder / "data", mongo_url=live.mongo_url or None)
+        return uvloop.run(_expire(settings, ends[0]))
+
+
+async def _expire(settings: Settings, cutoff: int) -> float:
+    store = await open_store(settings, exclusive=False)
+    began = time.perf_counter()
+    deleted = await retain(store, cutoff + DAY, "1d", lag=0)
+    taken = time.perf_counter() - began
+    await store.close()
+    assert min(deleted["inputs"], deleted["history"]) > 0.9 * EXPIRING, deleted
+    return deleted["inputs"] / taken
 
 
 def _readings() -> Iterator[dict[str, Any]]:

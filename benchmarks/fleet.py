@@ -68,7 +68,7 @@ def delay(options: argparse.Namespace) -> None:
 
 
 def storage(_: argparse.Namespace) -> None:
-    """All four at once, since each mostly waits."""
+    """The four runs for size go at once, since each mostly waits."""
     runs = list(product(("embedded", "stack"), BOTH))
     with ThreadPoolExecutor(len(runs)) as pool:
         found = dict(
@@ -77,6 +77,7 @@ def storage(_: argparse.Namespace) -> None:
     for system, store in (("embedded", "SQLite"), ("stack", "MongoDB")):
         row(f"{store}, bytes for a routine reading: release", [found[system, RELEASE]])
         row("Now", [found[system, PRESENT]], most=40)
+        row("Readings that retention deletes in a second", [disk.expired_a_second(system)])
 
 
 def imports(_: argparse.Namespace) -> None:
