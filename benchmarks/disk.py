@@ -38,7 +38,8 @@ def bytes_for_a_reading(system: str, python: str) -> float:
         for number, reading in enumerate(islice(readings, RATE * SECONDS)):
             time.sleep(max(0, began + number / RATE - time.perf_counter()))
             http.post(url, json=reading).raise_for_status()
-        return (_in_use(live) - before) / (RATE * SECONDS)
+        assert (added := _in_use(live) - before) > 0, added
+        return added / (RATE * SECONDS)
 
 
 def expired_a_second(system: str) -> float:
@@ -74,13 +75,18 @@ def _readings() -> Iterator[dict[str, Any]]:
 
 
 def _in_use(live: systems.Running) -> int:
-    """The pages of the database, indexes and all, without those that are free for reuse."""
+    """The pages that inputs and history take, indexes and all. The rest does not grow."""
     time.sleep(_SETTLES_IN)
     if not live.mongo_url:
-        with closing(sqlite3.connect(live.folder / "data/volition.db")) as db:
-            names = ("page_count", "freelist_count", "page_size")
-            pages, free, size = (db.execute(f"PRAGMA {it}").fetchone()[0] for it in names)
-            return (pages - free) * size
+        with (
+            closing(sqlite3.connect(live.folder / "data/volition.db")) as db,
+            closing(sqlite3.connect(live.folder / "copy.db")) as copy,
+        ):
+            db.backup(copy)
+            before = _free(copy)
+            logs = "collection GLOB 'inputs*' OR collection GLOB 'history*'"
+            copy.execute(f"DELETE FROM documents WHERE {logs}")
+            return _free(copy) - before
     with MongoClient(live.mongo_url) as client:
         for _ in range(2):  # A page is free only once the next checkpoint no longer needs it.
             client.admin.command("fsync")
@@ -91,3 +97,10 @@ def _in_use(live: systems.Running) -> int:
     files = [it for own in found for it in (own["wiredTiger"], *own["indexDetails"].values())]
     sizes = [it["block-manager"] for it in files]
     return sum(it["file size in bytes"] - it["file bytes available for reuse"] for it in sizes)
+
+
+def _free(db: sqlite3.Connection) -> int:
+    pages, size = (
+        db.execute(f"PRAGMA {it}").fetchone()[0] for it in ("freelist_count", "page_size")
+    )
+    return pages * size
