@@ -38,7 +38,8 @@ def bytes_for_a_reading(system: str, python: str) -> float:
         for number, reading in enumerate(islice(readings, RATE * SECONDS)):
             time.sleep(max(0, began + number / RATE - time.perf_counter()))
             http.post(url, json=reading).raise_for_status()
-        assert (added := _in_use(live) - before) > 0, added
+        added = _in_use(live) - before
+        assert added > 0, added
         return added / (RATE * SECONDS)
 
 
