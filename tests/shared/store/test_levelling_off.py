@@ -71,31 +71,36 @@ SETTLED, LAST = 3, 6
 
 
 def rows(settings):
-    """The place and size of each row that the database holds, tombstones too."""
+    """Of each row in the database, tombstones too: its place, size, and `count` if it has one."""
     if not settings.mongo_url:
         with closing(sqlite3.connect(settings.data / FILE_NAME)) as db:
             return db.execute(
-                """SELECT collection, length(id || doc) FROM documents
-                UNION ALL SELECT 'journal', length(entry) FROM journal
-                UNION ALL SELECT 'lanes', coalesce(length(note), 0) FROM lanes
-                UNION ALL SELECT substr(id, 1, instr(id, ' ') - 1), length(id || doc)
+                """SELECT collection, length(id || doc), json_extract(doc, '$.count') FROM documents
+                UNION ALL SELECT 'journal', length(entry), NULL FROM journal
+                UNION ALL SELECT 'lanes', coalesce(length(note), 0), NULL FROM lanes
+                UNION ALL SELECT substr(id, 1, instr(id, ' ') - 1), length(id || doc), NULL
                 FROM registers"""
             ).fetchall()
     with MongoClient(settings.mongo_url) as client:
         database = client[settings.database]
         return [
-            (row["_id"].split()[0] if name == "registers" else name, len(bson.encode(row)))
+            (place, len(bson.encode(row)), row.get("count"))
             for name in database.list_collection_names()
             for row in database[name].find()
+            for place in [row["_id"].split()[0] if name == "registers" else name]
         ]
 
 
 def measure(settings):
     found = Counter()
-    for place, size in rows(settings):
-        found[place, "rows"] += 1
-        # What a lane's last entry holds is a matter of chance.
-        found[place, "bytes"] += 0 if place == "journal" else size
+    for place, size, count in rows(settings):
+        # Chance decides what a lane's last entry holds, and which rows share a block.
+        if place.endswith("_blocks"):
+            assert count > 0
+            found[place, "rows"] += count
+        else:
+            found[place, "rows"] += 1
+            found[place, "bytes"] += 0 if place == "journal" else size
     return found
 
 

@@ -275,7 +275,8 @@ def test_run_backup_and_keys_refuse_a_cut_log_and_their_advice_works(tmp_path):
         first.wait_ready()
         assert volition("backup", saved, "--data", data)[0] == 0
         first.kill()
-        cut(LOG, half)(data)
+        # Its second half may hold only documents, which the journal would make again.
+        cut(LOG, lambda size: size // 8)(data)
         good = saved.read_bytes()
         assert first.start().wait() == 2
         assert "volition restore FILE --data NEW" in " ".join(first.log.split())
