@@ -16,11 +16,11 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 def dump(record: object) -> dict[str, Json]:
     """A copy, which shares nothing with the record."""
-    doc: dict[str, Json]
-    if type(record) is Belief and record.also is None:  # There is one for nearly every fact.
-        doc = msgspec.to_builtins(record)
-    else:
-        doc = _adapter(type(record)).serializer.to_python(record, mode="json")
+    doc: dict[str, Json] = (
+        msgspec.to_builtins(record)
+        if type(record) is Belief and record.also is None  # There is one for nearly every fact.
+        else _adapter(type(record)).serializer.to_python(record, mode="json")
+    )
     return doc
 
 
