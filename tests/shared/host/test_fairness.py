@@ -82,6 +82,7 @@ async def test_agents_decide_alike_however_they_are_deferred_suspended_and_reloa
         scheduler.Scheduler, "defer", lambda *it: seen.add("deferred") or defer(*it)
     )
     monkeypatch.setattr(turn, "LONGEST", 0)
+    monkeypatch.setattr(turn, "LONGEST_BEHIND", 0)
     monkeypatch.setattr(scheduler, "SHORT_SHARE", 0.0002)
     monkeypatch.setattr(scheduler, "SLICE", 0.002)
     fairly = await decided_from(script(seed), tmp_path / "fair", reach=sometimes_fail)

@@ -9,7 +9,7 @@ the later services to hold its timers. So it decides just as it would have, only
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol, TypeAlias
@@ -200,25 +200,35 @@ class Scheduler:
         return (short or spent > LONG_SHARE) and self._may_fall_behind(address)
 
     def _may_fall_behind(self, address: Address) -> bool:
-        """What a tenant's agents share never does, since a halt must not wait."""
-        return self._agents_share and address[1] != WHOLE_TENANT
+        """What a tenant's agents share never does, since a halt must not wait.
+
+        One that is behind upstream does even when it is alone here. Or its import would be taken
+        in huge steps, which fill the memory, and whose commits hold up the other lanes.
+        """
+        shares = self._agents_share or (self._preempts and address in self._held)
+        return shares and address[1] != WHOLE_TENANT
 
     async def _work_off(self, least: float) -> None:
-        spent = 0.0
-        while spent < max(SLICE, least) and (address := self._next()):
+        """An agent that ends a suspended input rests until the commit. Were it suspended again
+        first, none of its work could be committed, and that would pile up into one huge entry."""
+        spent, resting = 0.0, set[Address]()
+        while spent < max(SLICE, least) and (address := self._next(resting)):
             rota = self._rota[address[0]] = self._rota.pop(address[0])
             rota[address[1]] = rota.pop(address[1])
             if address in self._suspended:
                 spent += await self._resume(address)
+                if address not in self._suspended:
+                    resting.add(address)
             else:
                 self.progressed = True
                 spent += await self._run(partial(self._take_deferred, address))
             if spent >= least and self._feeder.has_input:
                 return
 
-    def _next(self) -> Address | None:
+    def _next(self, resting: Container[Address] = ()) -> Address | None:
         rota = ((tenant, agent) for tenant, agents in self._rota.items() for agent in agents)
-        return next((it for it in rota if self.waiting(it) and self._feeder.has_room(it)), None)
+        ready = (it for it in rota if self.waiting(it) and it not in resting)
+        return next(filter(self._feeder.has_room, ready), None)
 
     def _take_deferred(self, address: Address, turn: Turn) -> None:
         queue, account = self._queues[address], self._accounts[address]
@@ -254,7 +264,7 @@ class Scheduler:
 
     async def _run(self, work: Callable[[Turn], object]) -> float:
         """Gives the seconds that it has spent."""
-        turn = Turn(work)
+        turn = Turn(work, behind=bool(self._held))
         if not await turn.run(self._others_wait):
             assert self._fair is not None
             address = self._fair.serving

@@ -10,16 +10,18 @@ from greenlet import getcurrent, greenlet
 
 from volition_shared.base.pausing import ON_PAUSE
 
-LONGEST = 0.001
-"""For how many seconds the work keeps the event loop."""
+LONGEST, LONGEST_BEHIND = 0.005, 0.001
+"""For how many seconds the work keeps the event loop. The second is for a lane in which an agent
+is behind, since its neighbours then wait. Used throughout, it would slow a burst by a sixth."""
 
 
 class Turn:
-    def __init__(self, work: Callable[[Self], object]) -> None:
+    def __init__(self, work: Callable[[Self], object], *, behind: bool) -> None:
         self.suspended = False
         """The lane has gone on without it. The work must then end with the input in hand."""
         self.spent = 0.0
         """Its own seconds, up to the last `lap`."""
+        self._behind = behind
         self._began = self._until = self._paused = 0.0
         self._greenlet = greenlet(lambda: self._run(work))
         self._greenlet.gr_context = copy_context()
@@ -43,7 +45,8 @@ class Turn:
         self._began = self._paused = monotonic()
         while True:
             now = monotonic()
-            self._began, self._until = self._began + now - self._paused, now + LONGEST
+            self._began += now - self._paused
+            self._until = now + (LONGEST_BEHIND if self._behind or self.suspended else LONGEST)
             self._greenlet.parent = getcurrent()
             wait: float | None = self._greenlet.switch()
             self._paused = monotonic()

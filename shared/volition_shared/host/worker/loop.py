@@ -212,7 +212,8 @@ class LaneWorker:
         receiver.finish(cursor, taken.fed)
         isolation.take_resent()
         made: list[Changes] = []
-        await Turn(lambda _: made.append(isolation.core.changes())).run()
+        behind = late or bool(scheduler.behind)
+        await Turn(lambda _: made.append(isolation.core.changes()), behind=behind).run()
         output = await isolation.collect(made[0], cursor.clock)
         if output.letters:
             receiver.keep_own(cursor, output)
