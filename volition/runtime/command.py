@@ -27,6 +27,9 @@ from volition_shared.store.opening import place_of
 from volition_shared.store.protocol import StoreRefusedError
 from volition_shared.telemetry import logs, traces
 
+_LOADED_BETWEEN_COLLECTIONS = 2_000_000
+"""Objects. Nearly all that a start makes is there to stay, so scanning it would be wasted."""
+
 
 def deployments(files: Sequence[Path], params: Sequence[str], tenant: str) -> dict[str, Deploy]:
     """A parameter goes to each agent that declares it."""
@@ -119,12 +122,13 @@ async def _run(
         for number in signals:
             loop.add_signal_handler(number, drain)
     http = GATEWAY in services or "port" in settings.model_fields_set
-    _tune_collector()
+    gc.set_threshold(_LOADED_BETWEEN_COLLECTIONS)
     with reporting_freezes():
         async with start(
             settings, services, deploys=deploys, tenant=tenant, policy=policy, http=http
         ) as runtime:
             gc.freeze()
+            _tune_collector()
             warn(_greeting(runtime, services, deploys))
             error = await asyncio.shield(runtime.broken)
             raise _BrokenError(str(error) if isinstance(error, StoreRefusedError) else repr(error))

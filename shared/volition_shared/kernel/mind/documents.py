@@ -25,5 +25,10 @@ def dump(record: object) -> dict[str, Json]:
 
 
 def load(kind: type[T], doc: dict[str, Json]) -> T:
+    if kind is Belief:  # They are most of what a restart loads, and this is twice as fast.
+        try:
+            return msgspec.convert(doc, kind, strict=False)
+        except msgspec.ValidationError as error:
+            raise ValueError(f"a stored belief is damaged: {error}") from error
     record: T = _adapter(kind).validate_python(doc)
     return record
