@@ -20,6 +20,7 @@ from volition_contracts.ring.intake import Letter, Observe
 from volition_shared.base.clock import HOUR, SECOND
 from volition_shared.base.settings import Settings
 from volition_shared.host.fairness import scheduler, turn
+from volition_shared.host.journal import log
 from volition_shared.host.journal.fault_points import FaultPoint
 from volition_shared.host.worker import chunks
 from volition_shared.kernel.protocol import RING
@@ -159,6 +160,32 @@ async def test_an_agent_acts_before_the_work_that_came_ahead_of_it_is_done(setti
 
         await until(all_written)
         await until(none_left)
+
+
+async def test_an_import_alone_in_its_lanes_is_deferred_and_committed_part_by_part(
+    tmp_path, monkeypatch
+):
+    """Each part is suspended, and a step would have the time for them all."""
+    written, commit = [], log.commit
+
+    async def noting_commit(host, lane, entry, *rest):
+        written.extend(entry.changes.writes)
+        return await commit(host, lane, entry, *rest)
+
+    monkeypatch.setattr(log, "commit", noting_commit)
+    monkeypatch.setattr(chunks, "_ITEMS", 50)
+    for name in ("LONGEST", "LONGEST_BEHIND"):
+        monkeypatch.setattr(turn, name, 0)
+    for name, seconds in {"SHORT_SHARE": 1e-6, "LONG_SHARE": 1e-6, "SLICE": 60}.items():
+        monkeypatch.setattr(scheduler, name, seconds)
+    rows = [reading(f"h{number}", 99 if number == 299 else 10) for number in range(300)]
+    settings, deploys = Settings(data=tmp_path, partitions=1), {"a": watcher()._deployment()}
+    async with start(settings, RING, deploys=deploys, tenant="t", http=False) as runtime:
+        await runtime.context.port.submit([Letter("t", "a", Observe(rows))])
+        await acts(runtime, "a")
+    progress = [it.doc for it in written if (it.collection, it.key) == ("intake_counts", "import")]
+    assert {doc["taken"] for doc in progress if doc} >= {100, 150, 200, 250}
+    assert "belief_deferred" in {it.collection for it in written}
 
 
 @pytest.mark.slow
