@@ -5,6 +5,7 @@ import json
 import logging
 import random
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -62,6 +63,9 @@ def small(monkeypatch):
     monkeypatch.setattr(compaction, "_A_WRITE", 2)
     for module in (block, compaction):
         monkeypatch.setattr(module, "ROWS", 6)
+    dice = random.Random(1)
+    seeded = SimpleNamespace(token_hex=lambda size: dice.randbytes(size).hex())
+    monkeypatch.setattr(block, "secrets", seeded)
 
 
 def batches(dice, count):
@@ -157,9 +161,12 @@ async def test_readings_can_be_kept_for_less_time_than_decisions_or_for_more(sto
         assert {it.get("kind") or it.get("type") or it["effect"] for it in kept} == left
 
 
-async def test_a_reader_misses_nothing_while_two_owners_merge(small, monkeypatch):
-    dice, plain, written = random.Random(3), MemoryStore(), []
+@pytest.mark.parametrize("seed", range(5))
+async def test_a_reader_misses_nothing_while_two_owners_merge(small, monkeypatch, seed):
+    dice, plain, written = random.Random(seed), MemoryStore(), []
     find = plain.find
+    # With two, their copies of one run would by themselves make the next merge due, without end.
+    monkeypatch.setattr(compaction, "FAN_IN", 3)
 
     async def slowly(*where, **options):
         for _ in range(dice.choice([0, 1, 30])):
