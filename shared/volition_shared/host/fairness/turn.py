@@ -12,7 +12,7 @@ from volition_shared.base.pausing import ON_PAUSE
 
 LONGEST, LONGEST_BEHIND = 0.005, 0.001
 """For how many seconds the work keeps the event loop. The second is for a lane in which an agent
-is behind, since its neighbours then wait. Used throughout, it would slow a burst by a sixth."""
+is behind, since its neighbours then wait. Used throughout, it would slow a burst."""
 
 
 class Turn:
